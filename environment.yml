@@ -25,7 +25,6 @@ dependencies:
   - pip
   - pooch
   - psutil
-  - pynrrd
   - pytest
   - pytorch-cpu>=2.6
   - ruff
@@ -36,6 +35,7 @@ dependencies:
   - tqdm
   - transformers
   - pip:
+      - pynrrd  # conda-forge's build needs NumPy below 2.
       - sphinx-exercise
       - sphinx-mathjax-offline
       - sphinx-proof

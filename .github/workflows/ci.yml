@@ -40,6 +40,17 @@ jobs:
       - run: python -m pip install --constraint lowest.txt ".[test]"
       - run: python -m pytest --ignore tests/book
 
+  # The environment that conda and Binder build, and a chapter in it.
+  conda:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v6
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          environment-file: environment.yml
+      - run: jupyter execute notebooks/07-threshold-dynamics.ipynb
+        shell: bash -el {0} # A login shell has the environment active.
+
   book:
     runs-on: ubuntu-latest
     timeout-minutes: 90
