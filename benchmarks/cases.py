@@ -13,7 +13,7 @@ from rkseg.datasets import _download
 from rkseg.io import _images
 
 ACDC_SPACING = (6.0, 1.0, 1.0)  # Typical: the files give none.
-LABORATORY = ("medscribble", "nuclei", "cracks", "membranes")
+LABORATORY = ("medscribble", "nuclei", "cracks", "membranes", "retina")
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Four small sets of scientific pictures, each a folder of images/, masks/ and scribbles/."""
+"""Five small sets of scientific pictures, each a folder of images/, masks/ and scribbles/."""
 
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
@@ -20,6 +20,7 @@ from ._samples import Sample, Samples
 _SITE = "https://github.com/"
 _FOLDERS = ("images", "masks", "scribbles")
 _SPLITS = {"tune": slice(0, None, 2), "report": slice(1, None, 2)}
+_BY_CHILD = {"tune": slice(0, 8), "report": slice(8, None)}  # Two retinas each
 _TASKS = ("ACDC", "CAMUS", "CHAOS", "HipXRay", "OASIS", "OCTA500")
 
 _Source = Callable[[zipfile.Path], Iterator[Sample]]
@@ -33,11 +34,13 @@ def load_laboratory(name: str, split: str) -> Sequence[Sample]:
 
     Parameters
     ----------
-    name : {"medscribble", "nuclei", "cracks", "membranes"}
+    name : {"medscribble", "nuclei", "cracks", "membranes", "retina"}
         29 medical images, with scribbles drawn by people; or 156 micrographs of nuclei, 20
-        photographs of cracked roads, or 8 electron micrographs, with simulated scribbles.
+        photographs of cracked roads, 8 electron micrographs, or 14 photographs of retinas, with
+        simulated scribbles.
     split : {"tune", "report"}
-        The even and the odd positions, from 0, among the images sorted by name.
+        The even and the odd positions, from 0, among the images sorted by name. The retinas are
+        split by child: the first four, and the last three.
 
     References
     ----------
@@ -51,6 +54,9 @@ def load_laboratory(name: str, split: str) -> Sequence[Sample]:
 
     Gerhard, Funke, Martel, Cardona and Fetter, "Segmented anisotropic ssTEM dataset of neural
     tissue", 2013.
+
+    Fraz et al., "An ensemble classification-based approach applied to retinal blood vessel
+    segmentation", IEEE Transactions on Biomedical Engineering, 2012.
 
     Examples
     --------
@@ -69,7 +75,8 @@ def load_laboratory(name: str, split: str) -> Sequence[Sample]:
             f"{root / 'images'} holds {len(images)} pictures, and the split needs exactly {size}; "
             f"remove {root} to have it built again"
         )
-    files = [tuple(root / f / image.name for f in _FOLDERS) for image in images[_SPLITS[split]]]
+    chosen = images[(_BY_CHILD if name == "retina" else _SPLITS)[split]]
+    files = [(image, *(root / f / f"{image.stem}.png" for f in _FOLDERS[1:])) for image in chosen]
     return Samples(_download.complete(root, files), _read)
 
 
@@ -147,6 +154,16 @@ def _membranes(root: zipfile.Path) -> Iterator[Sample]:
         yield _simulated(name, image, mask, 12)
 
 
+def _retina(root: zipfile.Path) -> Iterator[Sample]:
+    """Both eyes of seven children, with the first observer's masks."""
+    for part in _inside(root / "CHASEDB1" / "Fold_1"):
+        for image in _inside(part / "Images"):
+            eye = image.stem.removeprefix("Image_")
+            if image.suffix == ".jpg" and eye < "08":
+                mask = _picture(part / "Labels" / f"{image.stem}_1stHO.png") > 0
+                yield _simulated(eye, _picture(image, "RGB"), mask, 8)
+
+
 # The repository, its commit, how many images the set has, and how they are taken from it.
 _SETS: dict[str, tuple[str, str, int, _Source]] = {
     "medscribble": ("halleewong/ScribblePrompt", "182c449", 29, _medscribble),
@@ -158,4 +175,10 @@ _SETS: dict[str, tuple[str, str, int, _Source]] = {
     ),
     "cracks": ("cuilimeng/CrackForest-dataset", "ed57c2d", 20, _cracks),
     "membranes": ("unidesigner/groundtruth-drosophila-vnc", "4a5f051", 8, _membranes),
+    "retina": (
+        "zhengyuan-liu/Retinal-Vessel-Segmentation",
+        "ca8adaeb6d08009e8b543ec41c0f4ad0ea7bdd2a",
+        14,
+        _retina,
+    ),
 }

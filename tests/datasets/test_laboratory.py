@@ -62,6 +62,15 @@ def membranes():
         yield f"stack1/membranes/{i:02}.png", picture(255 * MASK)
 
 
+def retina():
+    yield "CHASEDB1/Fold_1/.DS_Store", b""
+    for i in range(28):
+        part = f"CHASEDB1/Fold_1/{'Testing' if i < 7 else 'Training'}"
+        name = f"Image_{1 + i // 2:02}{'LR'[i % 2]}"
+        yield f"{part}/Images/{name}.jpg", picture(IMAGE, "JPEG", "RGB")
+        yield f"{part}/Labels/{name}_1stHO.png", picture(255 * MASK)
+
+
 @pytest.fixture
 def serve(tmp_path, monkeypatch):
     def serve(members):
@@ -85,6 +94,7 @@ def serve(tmp_path, monkeypatch):
         (nuclei, ["000000000008", "000000000016"]),
         (cracks, ["007", "019"]),
         (membranes, ["01", "03"]),
+        (retina, ["05L", "05R"]),
     ],
 )
 def test_a_set_is_built_from_its_source(serve, source, names):
@@ -92,7 +102,7 @@ def test_a_set_is_built_from_its_source(serve, source, names):
     samples = datasets.load_laboratory(source.__name__, "report")[:2]
     assert [sample.name for sample in samples] == names
     for sample in samples:
-        np.testing.assert_allclose(sample.image.astype(int), IMAGE, atol=3)
+        np.testing.assert_allclose(np.atleast_3d(sample.image)[..., 0].astype(int), IMAGE, atol=3)
         np.testing.assert_array_equal(sample.mask, MASK)
         marked = sample.scribbles != 255
         np.testing.assert_array_equal(sample.scribbles[marked], MASK[marked])
@@ -113,6 +123,6 @@ def test_an_incomplete_source_leaves_nothing(serve, tmp_path, source):
 @pytest.mark.parametrize("name", _laboratory._SETS)
 def test_the_real_halves_are_disjoint_and_have_both_classes_of_stroke(name):
     tune, report = (datasets.load_laboratory(name, split) for split in ("tune", "report"))
-    assert tune[0].name < report[0].name < tune[1].name
+    assert not {sample.name for sample in tune} & {sample.name for sample in report}
     assert np.unique(report[-1].scribbles).tolist() == [0, 1, 255]
     assert np.unique(report[-1].mask).tolist() == [0, 1]
