@@ -15,7 +15,7 @@ from scipy.special import softmax
 import rkseg
 from rkseg import datasets, metrics, simulate
 from rkseg._base.checks import NO_LABEL, Floats, Integers
-from rkseg._methods import segment as _segment
+from rkseg._methods import paper
 from rkseg._model import examples
 from rkseg._model import kernel as _kernel
 
@@ -67,7 +67,7 @@ def photographs(split: str, stride: int) -> Iterator[Problem]:
         )
         places.thumbnail((SIDE, SIDE), Image.Resampling.NEAREST, reducing_gap=None)
         at = np.array(places)
-        u = _kernel.membership(scribbled.thinned(_segment.POINTS), at=at)
+        u = _kernel.membership(scribbled.thinned(paper.POINTS), at=at)
         yield sample.name, u, sample.mask.ravel()[at]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from rkseg import datasets, metrics, threshold_dynamics
 from rkseg._base.checks import NO_LABEL, Floats
-from rkseg._methods import segment as _segment
+from rkseg._methods import paper
 from rkseg._model import examples
 from rkseg._model import kernel as _kernel
 
@@ -39,7 +39,7 @@ def memberships(
         assert sample.scribbles is not None
         scribbled = examples.parse(sample.image, sample.scribbles, NO_LABEL)
         u = _kernel.membership(
-            scribbled.thinned(_segment.POINTS),
+            scribbled.thinned(paper.POINTS),
             intensity_width * _kernel.spread(scribbled.image),
             space_width * max(scribbled.space),
             radius,

@@ -6,7 +6,8 @@ import numpy as np
 
 from .._base import checks
 from .._base.checks import Floats
-from .._model import energy, heat
+from .._model import data_cost, total_energy
+from .._model import smooth as heat_smooth
 from ._torch import torch
 
 
@@ -48,7 +49,7 @@ def potts(
         )
     lam, sigma = checks.non_negative("lam", lam), checks.non_negative("sigma", sigma)
     v = v.to(torch.promote_types(v.dtype, torch.float32))  # Half precision overflows in the sums.
-    return energy.total(v, smooth(v, sigma), energy.data_cost(u), lam) / v[:, 0].numel()
+    return total_energy(v, smooth(v, sigma), data_cost(u), lam) / v[:, 0].numel()
 
 
 def smooth(v: torch.Tensor, sigma: float) -> torch.Tensor:
@@ -60,5 +61,5 @@ def smooth(v: torch.Tensor, sigma: float) -> torch.Tensor:
 @lru_cache(maxsize=16)
 def _matrix(n: int, sigma: float) -> Floats:
     """G along one axis of n pixels, taken from the solver's own operator."""
-    matrix = heat.smooth(np.eye(n), sigma=sigma, axes=(0,))
+    matrix = heat_smooth(np.eye(n), sigma=sigma, axes=(0,))
     return np.where(matrix < 1e-15, 0, matrix)  # Rounding noise would breed slow subnormals.
