@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from .._base.checks import Floats
-from ._stored import RESULTS, Lead, miou, paired_lead
+from ..metrics import Comparison
+from ._stored import RESULTS, miou, paired_lead
 
 #: Of each image, in the order that `miou` reads them. The false pixels are among the wrong ones.
 COUNTS = ("hit", "rejected", "wrong", "false")
@@ -30,7 +31,7 @@ class Folds:
         """Pooled over those images."""
         return float(miou(self.counts(arm).sum(axis=1)))
 
-    def lead(self, arm: str, other: str) -> Lead:
+    def lead(self, arm: str, other: str) -> Comparison:
         """As chapter 12 derives it, with each fold's network as a seed."""
         scores = [self.runs.validation_miou[name] for name in (arm, other)]
         folds = [score.index.tolist() for score in scores]

@@ -1,41 +1,18 @@
 """The stored results, and paired comparisons between the arms of the training study."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from .._base.checks import Floats, Integers
+from ..metrics import Comparison, welch_interval
 
 _CHECKOUT = Path(__file__).parents[2] / "book" / "results"
 #: In a checkout, the folder that the benchmarks write. A wheel carries a copy.
 RESULTS = _CHECKOUT if _CHECKOUT.is_dir() else Path(__file__).with_name("results")
 
-_MARGIN = 1.5  # Points
 _IMAGES = {"test": slice(200), "validation": slice(200, None)}
-
-
-@dataclass(frozen=True)
-class Lead:
-    """A paired difference in pooled mIoU, with its 95% interval over seeds and images."""
-
-    mean: float
-    low: float
-    high: float
-
-    @property
-    def verdict(self) -> str:
-        """By the appendix's rule of evidence."""
-        small = self.low > -_MARGIN and self.high < _MARGIN
-        if self.low > 0 or self.high < 0:
-            side = "better" if self.low > 0 else "worse"
-            return f"{side}, by less than the margin" if small else side
-        return "the same" if small else "not known"
-
-    def __str__(self) -> str:
-        return f"{self.mean:+z.1f} ({self.low:z.1f} to {self.high:z.1f})".replace("-", "−")
 
 
 class Study:
@@ -58,13 +35,13 @@ class Study:
         pixels, true = (self.count("truth", name, split) for name in ("pixels", "object"))
         return np.stack([hit, pixels - true - false, true - hit + false])
 
-    def lead(self, arm: str, other: str, split: str = "test") -> Lead:
+    def lead(self, arm: str, other: str, split: str = "test") -> Comparison:
         """As chapter 12 derives it."""
         ours, theirs = self.confusion(arm, split), self.confusion(other, split)
         return paired_lead(ours, theirs, miou(ours.sum(axis=2)) - miou(theirs.sum(axis=2)))
 
 
-def paired_lead(ours: Floats, theirs: Floats, by_seed: Floats) -> Lead:
+def paired_lead(ours: Floats, theirs: Floats, by_seed: Floats) -> Comparison:
     """From two arms' counts, (counts, runs, images), and leads that only their seeds spread."""
 
     def lead_on(images: Integers) -> Floats:
@@ -74,10 +51,8 @@ def paired_lead(ours: Floats, theirs: Floats, by_seed: Floats) -> Lead:
     count = ours.shape[2]
     mean = float(lead_on(np.arange(count)))
     by_draw = lead_on(np.random.default_rng(0).integers(count, size=(2000, count)))
-    from_seeds = by_seed.var(ddof=1) / len(by_seed)
-    variance = from_seeds + by_draw.var()
-    freedom = (len(by_seed) - 1) * (variance / from_seeds) ** 2
-    return Lead(mean, *stats.t.interval(0.95, freedom, mean, variance**0.5))
+    luck = [(by_seed.var(ddof=1) / len(by_seed), len(by_seed) - 1), (by_draw.var(), np.inf)]
+    return Comparison(mean, *welch_interval(mean, luck))
 
 
 def miou(confusion: Floats) -> Floats:

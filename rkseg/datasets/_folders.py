@@ -13,7 +13,7 @@ from tqdm.auto import tqdm
 
 from .._base.checks import NO_LABEL, Integers
 from .._model import examples
-from ..io import Label, _palette, read_image
+from ..io import Image, Label, _palette, read_image
 from ..io._classes import agree, identity
 from ..io._files import decode, opened, split_name
 from ..io._geometry import Geometry, laid_on
@@ -34,6 +34,8 @@ class TrainingData:
     samples: Sequence[Sample]
     classes: tuple[Label, ...]
     notes: tuple[str, ...] = ()  # What the user should know about how it was read
+    #: The folder's images that have no scribbles, and so no labels at all.
+    unscribbled: Sequence[Sample] = ()
 
 
 def by_stem(paths: Iterable[Path]) -> dict[str, Path]:
@@ -84,11 +86,17 @@ def training_data(root: Path, unlabelled: examples.Unlabelled) -> TrainingData:
     def read(image: Path, path: Path) -> Sample:
         found, scribbles = read_for(read_image(image), path)
         table = {c.value: classes.index(common[identity(c)]) for c in marked[path]}
-        return Sample(
-            image.name, found.pixels, None, relabel(scribbles.values, table), found.spacing
-        )
+        return _sample(image, found, None, relabel(scribbles.values, table))
 
-    return TrainingData(Samples(pairs, read), classes, (*notes, *summarised(said + doubts)))
+    others = [(image,) for image in sorted({*images.values()} - {image for image, _ in pairs})]
+    unscribbled = Samples(others, lambda image: _sample(image, read_image(image), None, None))
+    notes += summarised(said + doubts)
+    return TrainingData(Samples(pairs, read), classes, tuple(notes), unscribbled)
+
+
+def _sample(path: Path, image: Image, mask: Integers | None, scribbles: Integers | None) -> Sample:
+    geometry = image.spacing, image.spacing_mm, image.affine
+    return Sample(path.name, image.pixels, mask, scribbles, *geometry)
 
 
 def summarised(said: Iterable[tuple[Path, str]]) -> list[str]:
@@ -115,7 +123,7 @@ def scored_samples(pairs: list[tuple[Path, Path]], classes: Sequence[Label]) -> 
         with opened(path) as (stream, name):
             mask = _mask(decode(stream, name), found._geometry, classes)
         found = fitted_to(found, mask.shape, path)
-        return Sample(image.name, found.pixels, mask, None, found.spacing)
+        return _sample(image, found, mask, None)
 
     return Samples(pairs, read)
 

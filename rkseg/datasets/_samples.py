@@ -24,6 +24,8 @@ class Sample:
     spacing : tuple of float, or None
         The distance between pixels along each axis, where it is known. A volume has its slices
         first, in `image` and in the labels.
+    spacing_mm, affine : or None
+        As in :class:`rkseg.io.Image`, where the image's file gives them.
     """
 
     name: str
@@ -31,6 +33,8 @@ class Sample:
     mask: NDArray | Any  # Or None, which callers of the loaders need not check for.
     scribbles: NDArray | None = None
     spacing: tuple[float, ...] | None = None
+    spacing_mm: tuple[float, ...] | None = None
+    affine: NDArray | None = None
 
 
 @dataclass(frozen=True, repr=False)

@@ -3,9 +3,15 @@
 The manual's page on the command line lists the kinds of file.
 """
 
-from ._classes import Label
-from ._images import Image, read_image
-from ._masks import overlay, write_mask
-from ._scribbles import Scribbles, read_scribbles
+# ruff: noqa: F401 (the names that are not in __all__ are for rkseg's other packages)
+from ._classes import Colour, Label, agree, colour_of, identity, renumbered, spelled
+from ._files import located, split_name
+from ._guard import check_replaceable
+from ._images import Image, as_image, as_seen_by, axes_of, fitted, read_image, read_within
+from ._masks import check_format, encode_picture, mask_bytes, mask_suffix, overlay, write_mask
+from ._palette import COLOURS, class_colours, colours_of, hatch, tint, viewable
+from ._raster import CANVAS_KEY
+from ._scribbles import CANVAS_VERSION, ScribbleFile, Scribbles, read_for, read_scribbles
+from ._shapes import Point, draw_line
 
 __all__ = ["Image", "Label", "Scribbles", "overlay", "read_image", "read_scribbles", "write_mask"]

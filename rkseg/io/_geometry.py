@@ -29,10 +29,20 @@ class Geometry:
     affine: Floats | None = None
     #: The format's own header, from which a mask in that format takes its geometry word for word.
     header: Any = None
+    #: Whether the file says which way its axes point in the body.
+    oriented: bool = False
 
     def spacing(self, axes: int) -> tuple[float, ...] | None:
         steps = self.steps[-axes:]
         return steps if len(steps) == axes and all(0 < s < math.inf for s in steps) else None
+
+    def anatomical_affine(self) -> Floats | None:
+        """From an array's indices, in the order of :func:`slices_first`, to RAS millimetres."""
+        if not self.oriented or self.affine is None or self.grid is None:
+            return None
+        kept = _kept(self.grid)
+        affine = self.affine[:, [*kept, *({0, 1, 2} - {*kept}), 3]]
+        return np.diag([converted(1, self.unit, "mm")] * 3 + [1]) @ affine
 
     def placed(self, shape: tuple[int, ...]) -> tuple[tuple[int, ...], Floats]:
         """A grid and an affine for a mask, made up from the spacing if the file had none."""

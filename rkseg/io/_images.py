@@ -1,7 +1,7 @@
 """An image as its file means it: upright, slices first and channels last, with its spacing."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._base import intensities
 from ._files import decode, head_of, opened
-from ._geometry import Geometry
+from ._geometry import Geometry, converted
 from ._raster import MAX_CHANNELS, MAX_PIXELS, Raster
 from ._shapes import is_text
 
@@ -23,7 +23,12 @@ class Image:
     pixels : ndarray, shape ([slices,] rows, columns[, channels])
         The values in the file, upright. Hot pixels and no-data are still there.
     spacing : tuple of float, or None
-        The distance between slices, rows and columns, if the file gives it.
+        The distance between slices, rows and columns, in the file's unit, if the file gives it.
+    spacing_mm : tuple of float, or None
+        The same in millimetres. A spacing with no unit is taken to be in millimetres.
+    affine : ndarray, shape (4, 4), or None
+        From ``(slice, row, column, 1)``, or a picture's ``(row, column, 0, 1)``, to millimetres
+        right, anterior and superior (RAS). None if the file states no orientation.
     notes : tuple of str
         What ``rkseg segment`` says about the file: that it was turned, its spacing, hot pixels,
         no-data.
@@ -37,6 +42,14 @@ class Image:
     _axes: int | None = field(default=None, repr=False)
     #: What it was made from, if its scribbles may yet show that its axes mean something else.
     _raster: Raster | None = field(default=None, repr=False)
+
+    @property
+    def spacing_mm(self) -> tuple[float, ...] | None:
+        return self.spacing and tuple(converted(s, self._geometry.unit, "mm") for s in self.spacing)
+
+    @property
+    def affine(self) -> NDArray[np.float64] | None:
+        return self._geometry.anatomical_affine()
 
 
 def read_image(path: str | os.PathLike[str]) -> Image:
@@ -105,6 +118,18 @@ def fitted(image: Image, space: tuple[int, ...]) -> Image | None:
 def axes_of(image: Image) -> int:
     """2 for a picture and 3 for a volume."""
     return _likely_axes(image.pixels, image._axes)
+
+
+def as_seen_by(image: Image, channels: int, volumes: bool) -> Image:
+    """For a network that takes so many channels, and was trained on volumes or on pictures."""
+    pixels, raster = image.pixels, image._raster
+    if raster is not None and raster.paged:  # Three or four pages may be colours or slices.
+        return from_raster(raster, 3 if volumes and channels == 1 else 2)
+    if image._axes or pixels.ndim != 3:
+        return replace(image, _axes=axes_of(image))
+    last = pixels.shape[2]
+    axes = 2 if last == channels else 3 if volumes and last > 4 else axes_of(image)
+    return from_raster(raster, axes) if raster else replace(image, _axes=axes)
 
 
 def _likely_axes(pixels: NDArray, known: int | None) -> int:

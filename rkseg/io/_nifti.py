@@ -43,7 +43,9 @@ def read(stream: Any, head: bytes, most: int, suffix: str = ".nii") -> Raster:
     return Raster(
         array,
         channels=array.size > math.prod(grid),
-        geometry=Geometry(suffix, steps_of(grid, steps), unit_of(unit), grid, affine, header),
+        geometry=Geometry(
+            suffix, steps_of(grid, steps), unit_of(unit), grid, affine, header, bool(placed)
+        ),
         text=stamp_in(header["descrip"].item().decode("latin-1")),
     )
 

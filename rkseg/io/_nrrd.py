@@ -19,6 +19,7 @@ _BY_AXIS = ("space directions", "spacings", "units", "axis mins", "centerings")
 _SIGNS = {
     **dict.fromkeys(["left-posterior-superior", "lps"], (-1, -1, 1)),
     **dict.fromkeys(["left-anterior-superior", "las"], (-1, 1, 1)),
+    **dict.fromkeys(["right-anterior-superior", "ras"], (1, 1, 1)),
 }
 
 
@@ -50,11 +51,12 @@ def read(stream: BinaryIO, most: int) -> Raster:
     if directions is not None:
         steps, affine = np.linalg.norm(kept["space directions"], axis=1), _affine(kept)
     unit = unit_of(next(iter(kept.get("space units", kept.get("units", []))), ""))
+    oriented = header.get("space", "").lower() in _SIGNS
     channels = array.size > math.prod(grid)
     return Raster(
         array,
         channels if named or channels else None,
-        geometry=Geometry(".nrrd", steps_of(grid, steps), unit, grid, affine, kept),
+        geometry=Geometry(".nrrd", steps_of(grid, steps), unit, grid, affine, kept, oriented),
         text={STAMP: header.get(STAMP, "")},
     )
 
