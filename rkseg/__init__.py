@@ -5,7 +5,6 @@ anywidget, and ``book`` needs the extra of that name.
 """
 
 from importlib import import_module as _import_module
-from pathlib import Path as _Path
 from types import ModuleType as _ModuleType
 
 from ._base.version import __version__ as __version__
@@ -31,10 +30,6 @@ __all__ = [
 ]
 
 _SUBMODULES = ("book", "datasets", "io", "learning", "losses", "metrics", "simulate", "widgets")
-
-
-# The private modules that the first release's notebooks import, under the names that they had.
-__path__.append(str(_Path(__file__).with_name("_legacy")))
 
 
 def __getattr__(name: str) -> _ModuleType:

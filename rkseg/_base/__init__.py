@@ -1,1 +1,5 @@
-"""The ground: checks of arguments, atomic writes and versioned archives."""
+"""The ground: checks of arguments, atomic writes, versioned archives and resampling."""
+
+from .terminal import printable
+
+__all__ = ["printable"]

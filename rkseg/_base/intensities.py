@@ -84,11 +84,6 @@ def survey(image: ArrayLike, *, channels: bool) -> Survey:
     return Survey(low, high, tuple(notes), strays, fills, plateaus)
 
 
-def working_range(image: ArrayLike, *, channels: bool) -> tuple[float, float]:
-    found = survey(image, channels=channels)
-    return found.low, found.high
-
-
 def mended(image: ArrayLike, *, channels: bool, found: Survey | None = None) -> NDArray:
     """The image within its working range, in its own dtype. An ordinary image is not even copied.
 

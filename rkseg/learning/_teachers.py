@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from .._base import archive
 from .._base.checks import NO_LABEL, Floats, Integers
-from .._methods import teachers
-from .._methods.segment import POINTS
+from .._methods.segment import POINTS, segment
 from .._model import examples, kernel
 
 _KIND = "rkseg-membership"
@@ -43,7 +42,7 @@ def target(
 def _compute(image: NDArray, strokes: Integers, method: str) -> Floats:
     if method == "paper":
         return kernel.membership(examples.parse(image, strokes, NO_LABEL).thinned(POINTS))
-    labels = teachers.released(image, strokes, NO_LABEL, method)
+    labels = segment(image, strokes, unlabelled=NO_LABEL).labels
     return np.equal.outer(np.unique(strokes[strokes != NO_LABEL]), labels).astype(np.float64)
 
 

@@ -7,11 +7,16 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from rkseg import simulate
-from rkseg._base.intensities import mended, survey, working_range
+from rkseg._base.intensities import mended, survey
 
 COLOUR = np.rint(40 + 180 * simulate.scene(64)[0])
 GREY = COLOUR[..., 0]
 NOISE = np.random.default_rng(0).normal(100, 5, (200, 200))
+
+
+def working_range(image, *, channels):
+    found = survey(image, channels=channels)
+    return found.low, found.high
 
 
 def spots(width):

@@ -1,1 +1,0 @@
-from rkseg.book import *  # noqa: F403

@@ -1,3 +1,0 @@
-from rkseg._methods.objects import DEFAULT, solve
-
-__all__ = ["DEFAULT", "solve"]

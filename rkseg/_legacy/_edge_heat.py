@@ -1,3 +1,0 @@
-from rkseg._methods.edge_heat import edge_heat
-
-__all__ = ["edge_heat"]

@@ -1,3 +1,0 @@
-from rkseg._methods.features import unit_channels
-
-__all__ = ["unit_channels"]

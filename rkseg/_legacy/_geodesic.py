@@ -1,3 +1,0 @@
-from rkseg._methods.geodesic import distances, nearness
-
-__all__ = ["distances", "nearness"]

@@ -1,3 +1,0 @@
-from rkseg._model.examples import parse
-
-__all__ = ["parse"]
