@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import jupytext
 from nbformat import NotebookNode
@@ -23,7 +23,10 @@ _BREAK = re.compile(
     r"^:::\{(solution-start|solution-end|live-figure)\} *(.*)\n(?::\w+:.*\n)*((?s:.*?))^:::$",
     re.MULTILINE,
 )
-_FOLDED = "jp-MarkdownHeadingCollapsed"
+_ABOUT_CODE = (
+    "Click the folded cell below to see the code. To see its output too, remove its first line "
+    "and run it."
+)
 
 # It uses nothing of rkseg but the version, so that it speaks before an import can fail.
 _VERSION_NOTICE = """\
@@ -55,22 +58,11 @@ def cells(
 
 
 def _own_cells(page: Page, names: Mapping[str, str]) -> Iterator[NotebookNode]:
-    solution: list[NotebookNode] | None = None
-    is_folded = False
-    for piece in _pieces(page, names):
+    pieces = _pieces(page, names)
+    for piece in pieces:
         if piece == "solution-start":
-            solution = []
-        elif isinstance(piece, str):
-            laid_out = _solution(solution or [])
-            solution, is_folded = None, any(_FOLDED in cell.metadata for cell in laid_out)
-            yield from laid_out
-        elif solution is not None:
-            solution.append(piece)
+            yield from _solution(list(takewhile(lambda part: part != "solution-end", pieces)))
         else:
-            starts = ("## ", "### ", ":::{exercise}") if piece.cell_type == "markdown" else ()
-            if is_folded and not piece.source.startswith(starts):
-                yield new_markdown_cell("#### Back to the text")  # Only a heading ends a fold.
-            is_folded = False
             yield piece
 
 
@@ -125,16 +117,17 @@ def _hidden(source: str, tags: list[str] | None = None) -> NotebookNode:
     return new_code_cell(source, metadata=metadata)
 
 
-def _solution(parts: list[NotebookNode]) -> list[NotebookNode]:
-    """Running a cell unhides its output, but leaves folded the heading that it lies under."""
-    if parts and parts[0].cell_type == "markdown":
-        return [new_markdown_cell(folded("Solution", parts[0].source)), *_in_code(parts[1:])]
-    return _in_code(parts)
-
-
-def _in_code(parts: list[NotebookNode]) -> list[NotebookNode]:
-    heading = new_markdown_cell("#### The solution in code", metadata={_FOLDED: True})
-    return [heading, *parts] if parts else []
+def _solution(parts: list[NotebookNode]) -> Iterator[NotebookNode]:
+    """Each cell folds by itself, since stepping into a folded heading would open it."""
+    if parts[0].cell_type == "code":
+        parts = [new_markdown_cell(), *parts]
+    for part, following in pairwise([*parts, None]):
+        if part.cell_type == "code":  # Running a cell unfolds its output, so it must have none.
+            yield _hidden(f"%%capture\n{part.source}", [NOT_COMPARED])
+            continue
+        summary = "Solution" if part is parts[0] else "The solution, continued"
+        about = _ABOUT_CODE if following and following.cell_type == "code" else ""
+        yield new_markdown_cell(folded(summary, f"{part.source}\n\n{about}"))
 
 
 def _steps(page: Page, book: list[Page]) -> str:

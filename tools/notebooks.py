@@ -109,7 +109,8 @@ def _process(action: str, page: Page, book: Book) -> str | None:
     if action == "check":
         if not old or _content(old) != _content(new):
             return "is out of date with its page. Run `make notebooks`."
-        compared = [c for c in _code(old.cells) if SKIPPED not in c.metadata.get("tags", [])]
+        exempt = {SKIPPED, NOT_COMPARED}
+        compared = [c for c in _code(old.cells) if exempt.isdisjoint(c.metadata.get("tags", []))]
         if any(cell.execution_count is None for cell in compared):
             return "has cells with no stored output for nbval to compare. Run `make outputs`."
         return None

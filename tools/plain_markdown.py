@@ -60,7 +60,7 @@ class Rewriter:
     def _directive(self, match: re.Match[str]) -> str:
         kind, title = match["kind"], match["title"]
         body = _DIRECTIVE.sub(self._directive, match["body"]).strip()
-        if kind == "exercise":  # A heading ends the folded solution above it.
+        if kind == "exercise":
             return f"### {self.names[_label(match)]} ({title})\n\n{body}"
         if label := _label(match):
             return f"**{self.names[label]}** ({title})\n\n{body}"

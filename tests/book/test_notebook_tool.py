@@ -44,7 +44,7 @@ def test_changed_prose_is_stale_until_regenerated(copy):
 
 
 def test_changed_code_needs_new_outputs(copy):
-    replace(copy / "book/01-first.md", "2 * 7", "7 + 7")
+    replace(copy / "book/01-first.md", '"the", "end"', '"the end"')
     assert not run("generate", copy)
     assert "no stored output" in run("check", copy)
 
@@ -107,13 +107,14 @@ def test_the_first_cell_names_another_version_and_never_fails(copy, package, not
     assert notice in printed if notice else not printed
 
 
-def test_nbval_takes_a_picture_for_its_stand_in_but_no_wrong_number(copy):
+def test_nbval_takes_a_picture_for_its_stand_in_but_no_wrong_output_or_failed_solution(copy):
     assert "<Figure" not in (copy / FIRST).read_text("utf-8")
-    replace(copy / FIRST, "secretly 14", "secretly 15")
+    replace(copy / FIRST, "the end", "the start")
+    replace(copy / FIRST, "2 * 7", "2 / 0")
     command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", FIRST]
     command += ["--nbval-sanitize-with", ROOT / "tools/nbval.cfg"]
     printed = subprocess.run(command, cwd=copy, capture_output=True, text=True).stdout
-    assert "1 failed, 6 passed" in printed
+    assert "2 failed, 5 passed" in printed
 
 
 def test_every_chapter_and_assignment_has_its_place():

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.browser
 def read(server, small_book, chromium, request):
     """The folder of a fresh copy of the small book, and a function that opens its notebooks."""
     root, address, token = server
-    folder = shutil.copytree(small_book, root / request.node.name)
+    folder = shutil.copytree(small_book, root / re.sub(r"\W", "_", request.node.name))
     page = chromium.new_page(viewport={"width": 1300, "height": 3200})  # All cells are drawn.
 
     def open_notebook(name):
@@ -37,20 +37,36 @@ def shown(page):
     return page.locator(".jp-Notebook:visible")
 
 
-def test_run_all_reveals_no_solution_and_leaves_the_notebook_unedited(read):
+def run_all(page):
+    choose(page, "Run", "runmenu:run-all")
+    expect(shown(page).get_by_text("the end", exact=True)).to_be_visible()
+    page.keyboard.press("Shift+Enter")  # On the last cell, this adds an empty one.
+
+
+def step_through(page):
+    cells = shown(page).locator(".jp-Cell")
+    cells.first.locator(".jp-InputPrompt").click()
+    expect(cells.last).to_contain_text("Where next")
+    count = cells.count()
+    for number in range(1, count + 1):
+        page.keyboard.press("Shift+Enter")
+        expect(cells.nth(number)).to_have_class(re.compile("jp-mod-active"))
+
+
+@pytest.mark.parametrize("run", [run_all, step_through])
+def test_running_reveals_no_solution_and_leaves_the_notebook_unedited(read, run):
     folder, open_notebook = read
     page = open_notebook("01-first")
     expect(shown(page)).to_contain_text("The answer is 42.")
     assert not re.findall(r"(?i)secretly|quote\(|<Figure", shown(page).inner_text())
 
-    choose(page, "Run", "runmenu:run-all")
+    run(page)
     expect(shown(page).locator(".jp-RenderedImage img")).to_be_visible()
     expect(shown(page).get_by_text("the end", exact=True)).to_be_visible()
     expect(page.locator("#jp-main-statusbar")).to_contain_text("| Idle")
     expect(shown(page).get_by_role("heading", name="Where next")).to_be_visible()
     assert not re.findall(r"(?i)secretly|quote\(|<Figure", shown(page).inner_text())
 
-    page.keyboard.press("Shift+Enter")  # On the last cell, this adds an empty one.
     saved = folder / "notebooks/01-first.ipynb"
     with page.expect_response(
         lambda response: response.request.method == "PUT" and saved.name in response.url
@@ -59,10 +75,14 @@ def test_run_all_reveals_no_solution_and_leaves_the_notebook_unedited(read):
     assert not notebooks.read_unedited(saved).cells[-1].source
     assert not notebooks.run("check", folder)
 
-    shown(page).locator("summary").click()
-    expect(shown(page).locator("details p")).to_be_visible()
-    shown(page).get_by_role("button", name=re.compile("cell hidden")).first.click()
+    shown(page).locator("summary").first.click()
+    expect(shown(page).locator("details p").first).to_be_visible()
+    shown(page).locator(".jp-Placeholder-content", has_text="%%capture").first.click()
+    shown(page).locator(".cm-line:visible", has_text="%%capture").click()
+    for key in ("Shift+Home", "Delete", "Shift+Enter"):
+        page.keyboard.press(key)
     expect(shown(page).get_by_text("secretly 1234")).to_be_visible()
+    assert "2 * 7" not in shown(page).inner_text()
 
 
 def test_links_lead_to_the_neighbours_and_to_a_readable_api(read):
