@@ -17,6 +17,7 @@ _BORROWED = (
     ("sphinx-revealjs", "sphinx_revealjs/_static/revealjs/dist/reveal.js"),
     ("sphinx-revealjs", "sphinx_revealjs/_static/revealjs/plugin/notes/notes.js"),
 )
+_NOT_PROSE = ".headerlink, .chapter-links, [data-figure], div.math, div.cell summary, pre"
 
 
 def _add_assets(app: Sphinx, config: Config) -> None:
@@ -61,14 +62,14 @@ def _mend_search(app: Sphinx, page: str, template: str, context: dict, tree: obj
 
 
 def _write_search_texts(app: Sphinx, error: Exception | None) -> None:
-    """The words of each page, for book/_static/search.js."""
+    """The prose of each page, for book/_static/search.js."""
     if error or app.builder.format != "html":
         return
     texts = {}
     for page in sorted(app.env.found_docs):
         built = BeautifulSoup((app.outdir / f"{page}.html").read_bytes(), "html.parser")
         (article,) = built.select("article.bd-article")
-        for unwanted in article.select(".headerlink, .chapter-links, [data-figure], div.math"):
+        for unwanted in article.select(_NOT_PROSE):
             unwanted.extract()
         for tag in article.select(":not(section)"):
             tag.unwrap()

@@ -15,7 +15,8 @@ Search.makeSearchSummary = (html, stems, anchor) => {
     splitQuery(token.replace(/\\\(.*?\\\)/gs, " ").toLowerCase())
       .filter((word) => stems.has(stemmer.stemWord(word)));
   const tokens = Search.htmlToText(html, anchor).match(/(?:\\\(.*?\\\)|\S)+/gs) ?? []; // Formulas whole
-  const start = Math.max(0, tokens.findIndex((token) => found(token).length) - 15);
+  const first = tokens.findIndex((token) => found(token).length);
+  const start = Math.max(0, first - 15);
 
   const summary = Object.assign(document.createElement("p"), { className: "context" });
   summary.append(start ? "… " : "");
@@ -25,9 +26,10 @@ Search.makeSearchSummary = (html, stems, anchor) => {
     summary.append(mark, " ");
   }
   summary.append("…");
+  if (first < 0) summary.textContent = "Found in this page's code, output or formulas.";
 
   queueMicrotask(() => { // By then it is in the list.
-    const forms = new Set(tokens.flatMap(found));
+    const forms = first < 0 ? stems : new Set(tokens.flatMap(found));
     summary.closest("li").querySelector("a").search = `highlight=${[...forms].join("+")}`;
     localStorage.removeItem("sphinx_highlight_terms"); // It would overrule the link, and only once.
     MathJax.startup.promise.then(() => MathJax.typeset([summary]));

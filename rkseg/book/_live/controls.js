@@ -118,6 +118,7 @@ export function drag(element, moved, released = () => {}) {
 export function paint(canvas, { rows, columns }, colourOf) {
   const pixels = new ImageData(columns, rows);
   for (let x = 0; x < rows * columns; x++) pixels.data.set([...colourOf(x), 255], 4 * x);
+  canvas.style.setProperty("--aspect", columns / rows);
   set(canvas, { width: columns, height: rows }).getContext("2d").putImageData(pixels, 0, 0);
   return canvas;
 }
