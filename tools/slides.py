@@ -1,23 +1,29 @@
 """Turn a deck in book/slides/ into a page for reveal.js. The teaching page describes the format."""
 
+import base64
 import difflib
+import io
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path, PurePosixPath
 from string import Template
+from typing import Any
 
+import matplotlib as mpl
 from bs4 import BeautifulSoup, Tag
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from PIL import Image
 
 from rkseg.book import _live as live
+from rkseg.book._figures import STYLE
 
 _PAGE = Path(__file__).with_name("slides.html")
 _CHAPTER = re.compile(r"^# \[.*\]\(\.\./([\w-]+)\.md\)$", re.MULTILINE)
-_WIDE = 1.9  # A narrower figure stands beside its words.
+_WIDE = 1.7  # A narrower figure stands beside its words.
+_PROJECTOR_DPI = 220
 
 
 class DeckError(ValueError):
@@ -100,21 +106,21 @@ def _built(link: str, pages: Collection[str]) -> str:
 
 def _slide(blocks: list[Tag], known: Mapping[str, Figure]) -> str:
     heading, *rest = blocks
-    words, notes, picture, layout, steps = "", "", "", "words-only", 0
+    words = notes = picture = caption = ""
+    layout, steps = "words-only", 0
     for block in rest:
         if notes or block.get_text().startswith("Notes:"):
             notes += str(block) if notes else str(block).replace("Notes:", "", 1)
         elif block.get_text() == ". . .":
             words, steps = words + '<div class="fragment">', steps + 1
-        elif block.img and picture:
+        elif not block.select("img, .language-figure"):
+            words += str(block)
+        elif picture:
             raise DeckError(f"the slide {heading.get_text()!r} has two figures; split it")
         elif block.img:
-            name = str(block.img["src"])
-            picture, layout = _picture(name, known)
+            picture, layout, caption = _picture(str(block.img["src"]), known)
         else:
-            words += str(block)
-    if picture and (figure := known.get(name)):
-        notes += f"<p><i>{figure.number} {figure.caption}</i></p>"
+            picture, layout = _drawn(block.get_text())
     anchor = ""
     if heading.name == "h1":
         layout = "title"
@@ -122,21 +128,39 @@ def _slide(blocks: list[Tag], known: Mapping[str, Figure]) -> str:
     return (
         f'<section{anchor}><div class="sheet {layout}">{heading}{picture}'
         f'<div class="words">{words}{"</div>" * steps}</div></div>'
-        f'<aside class="notes">{notes}</aside></section>'
+        f'<aside class="notes">{notes}{caption}</aside></section>'
     )
 
 
-def _picture(name: str, known: Mapping[str, Figure]) -> tuple[str, str]:
-    """Its markup, and the layout of its slide."""
+def _picture(name: str, known: Mapping[str, Figure]) -> tuple[str, str, str]:
+    """Its markup, the layout of its slide, and its caption for the notes."""
     moving = [f"live-{figure}" for figure in live.NAMES]
     if name in moving:
-        return live.markup(name.removeprefix("live-")), "above"
+        return live.markup(name.removeprefix("live-")), "above", ""
     if name not in known:
         nearest = difflib.get_close_matches(name, [*known, *moving], n=3, cutoff=0)
         raise DeckError(f"the book has no figure {name}; the nearest are {', '.join(nearest)}")
     figure = known[name]
-    with Image.open(figure.file) as image:
-        layout = "above" if image.width >= _WIDE * image.height else "beside"
-    picture = f'<img src="../../_images/{figure.file.name}" alt="{escape(figure.alt)}">'
     warning = "STAND-IN: any scenes here are generated. " if figure.after_stand_in else ""
-    return f"<figure>{picture}<figcaption>{warning}{figure.number}</figcaption></figure>", layout
+    markup, layout = _still(figure.file.read_bytes(), figure.alt, warning + figure.number)
+    return markup, layout, f"<p><i>{figure.number} {figure.caption}</i></p>"
+
+
+def _drawn(code: str) -> tuple[str, str]:
+    """A deck's own figure, for where the book's holds too much for a room."""
+    names: dict[str, Any] = {}
+    png = io.BytesIO()
+    with mpl.rc_context(STYLE):
+        exec(code, names)
+        if not {"figure", "alt"} <= names.keys():
+            raise DeckError("a figure's code must set the names figure and alt")
+        names["figure"].savefig(png, format="png", dpi=_PROJECTOR_DPI)
+    return _still(png.getvalue(), names["alt"], "")
+
+
+def _still(png: bytes, alt: str, label: str) -> tuple[str, str]:
+    with Image.open(io.BytesIO(png)) as image:
+        layout = "above" if image.width >= _WIDE * image.height else "beside"
+    address = f"data:image/png;base64,{base64.b64encode(png).decode()}"
+    picture = f'<img src="{address}" alt="{escape(alt)}">'
+    return f"<figure>{picture}<figcaption>{label}</figcaption></figure>", layout

@@ -19,7 +19,24 @@ from scipy import ndimage
 
 from ..io._palette import COLOURS, class_colours, tint, viewable
 
-_WIDTH = 8.0  # inches
+# In inches. A figure within these bounds fills a slide with type that a whole room can read.
+_WIDTH, _HEIGHT = 8.0, 3.3
+_LETTER, _LINE = 0.09, 0.21  # Of a title
+_NARROWEST, _WIDEST = 1.4, 2.7  # Of a panel
+
+STYLE = {
+    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": "medium",
+    "figure.constrained_layout.use": True,
+    "figure.dpi": 110,
+    "figure.facecolor": "white",
+    "figure.figsize": (_WIDTH, 3),
+    "font.size": 11,
+    "image.cmap": "cividis",
+    "legend.frameon": False,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,20 +79,7 @@ def set_style() -> None:
     >>> rkseg.book.set_style()
     """
     set_matplotlib_formats("png")
-    mpl.rcParams.update(
-        {
-            "axes.prop_cycle": cycler(color=COLOURS),
-            "axes.spines.right": False,
-            "axes.spines.top": False,
-            "axes.titlesize": 10,
-            "figure.constrained_layout.use": True,
-            "figure.dpi": 110,
-            "figure.facecolor": "white",
-            "figure.figsize": (_WIDTH, 3),
-            "image.cmap": "cividis",
-            "legend.frameon": False,
-        }
-    )
+    mpl.rcParams.update(STYLE)
 
 
 Picture = NDArray | Tinted | Marked
@@ -100,10 +104,13 @@ def panels(
     arrays = [p.pixels() if isinstance(p, Tinted | Marked) else np.asarray(p) for _, p in items]
     columns = columns or len(items)
     rows = math.ceil(len(items) / columns)
-    side = min(_WIDTH / columns, 2.7)
     aspect = np.mean([array.shape[0] / array.shape[1] for array in arrays])
-    lines = 1 + max(title.count("\n") for title, _ in items)
-    figure = Figure((side * columns + 0.7 * bool(scale), rows * (side * aspect + 0.19 * lines)))
+    titles = [title.split("\n") for title, _ in items]
+    title_height = _LINE * max(map(len, titles))
+    title_width = _LETTER * max(len(line) for title in titles for line in title)
+    side = max((_HEIGHT / rows - title_height) / aspect, title_width, _NARROWEST)
+    side = min(side, _WIDTH / columns, _WIDEST)
+    figure = Figure((side * columns + 0.7 * bool(scale), rows * (side * aspect + title_height)))
     fields = []
     for place, ((title, _), array) in enumerate(zip(items, arrays, strict=True), start=1):
         drawn = _draw(figure.add_subplot(rows, columns, place), title, array, grey=not scale)
