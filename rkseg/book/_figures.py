@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from ..io._palette import COLOURS, class_colours, tint, viewable
+from ..io import COLOURS, class_colours, tint, viewable
 
 # In inches. A figure within these bounds fills a slide with type that a whole room can read.
 _WIDTH, _HEIGHT = 8.0, 3.3

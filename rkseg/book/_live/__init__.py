@@ -19,7 +19,7 @@ from skimage import data
 
 from ..._base import checks
 from ..._model import kernel
-from ...io._palette import COLOURS
+from ...io import COLOURS
 from .._examples import noisy_horse
 
 FOLDER = Path(__file__).parent
