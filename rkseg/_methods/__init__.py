@@ -1,7 +1,13 @@
 """Segment one image: ``segment`` chooses a method, and the other modules are its stages."""
 
+from . import appearance, objects
 from .paper import POINTS
 from .result import Segmentation
 from .segment import MAX_PIXELS, METHODS, Session, segment
 
-__all__ = ["MAX_PIXELS", "METHODS", "POINTS", "Segmentation", "Session", "segment"]
+__all__ = ["MAX_PIXELS", "METHODS", "POINTS", "Segmentation", "Session", "segment", "settings"]
+
+
+def settings() -> dict[str, str]:
+    """The default method's parameters, as a record for whoever keeps its masks."""
+    return {"objects": repr(objects.DEFAULT), "appearance": repr(appearance.DEFAULT)}
