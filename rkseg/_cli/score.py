@@ -3,18 +3,13 @@
 import argparse
 import json
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from tqdm.auto import tqdm
-
+from .._base import printable
 from .._base.atomic import write_atomically
-from .._base.checks import NO_LABEL
-from ..datasets import _folders
-from ..io._masks import read_mask
-from ..metrics._report import Case, as_csv, report
+from ..datasets import score_masks
+from ..metrics import as_csv
 from .segment import spacing
 
 CSV = "also write the scores of each case and class"
@@ -30,37 +25,8 @@ def add_command(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> str:
     check_table(arguments.csv)
-    pairs = _pairs(arguments.masks, arguments.truth)
-    ours, theirs = (
-        set().union(*(np.unique(read_mask(path).pixels).tolist() for path in paths))
-        for paths in zip(*pairs, strict=True)
-    )
-    black_and_white = theirs - {0} == {NO_LABEL}
-    if black_and_white:
-        if len(ours - {0}) > 1:
-            raise ValueError(
-                f"the truth is black and white, and the masks hold {sorted(ours)}; save both with "
-                f"the same class values"
-            )
-        print(f"took {NO_LABEL} in the truth as the object, class 1", file=sys.stderr)
-    elif ours - theirs and theirs - ours - {NO_LABEL}:
-        told = f"the masks hold {sorted(ours)} and the truth {sorted(theirs)}"
-        print(f"{told}; do they number their classes alike?", file=sys.stderr)
-
-    def cases() -> Iterator[Case]:
-        for path, true in tqdm(pairs, "scoring", leave=False, disable=None):
-            truth = read_mask(true)
-            mask = read_mask(path, truth)
-            if mask.pixels.shape != truth.pixels.shape:
-                raise ValueError(
-                    f"{path} has shape {mask.pixels.shape} and {true} has {truth.pixels.shape}; "
-                    f"they must be one size"
-                )
-            both = (np.minimum(x.pixels, 1) if black_and_white else x.pixels for x in (mask, truth))
-            steps = arguments.spacing or truth.spacing or mask.spacing
-            yield Case(true.name, next(both), next(both), steps)
-
-    return reported(report(cases(), NO_LABEL), arguments.csv)
+    scores = score_masks(arguments.masks, arguments.truth, spacing=arguments.spacing)
+    return reported(scores, arguments.csv)
 
 
 def check_table(path: Path | None) -> None:
@@ -69,22 +35,17 @@ def check_table(path: Path | None) -> None:
 
 
 def reported(scores: dict[str, Any], table: Path | None) -> str:
-    """A line of JSON, in which each case has only its mean over the foreground's classes."""
+    """A line of JSON, in which each case has only its mean over the foreground's classes.
+
+    If some files failed, the line is printed all the same, and then the command fails.
+    """
+    notes, failures = scores.pop("notes", []), scores.pop("failures", [])
+    for note in (*notes, *failures):
+        print(printable(note), file=sys.stderr)
     if table:
         write_atomically({table: as_csv(scores)})
-    return json.dumps(scores | {"per_case": {n: x["dice"] for n, x in scores["per_case"].items()}})
-
-
-def _pairs(masks: Path, truth: Path) -> list[tuple[Path, Path]]:
-    if not masks.is_dir() and not truth.is_dir():
-        return [(masks, truth)]
-    ours, theirs = (
-        _folders.files_in(path) if path.is_dir() else _folders.by_stem([path])
-        for path in (masks, truth)
-    )
-    if not (names := [name for name in ours if name in theirs]):
-        raise ValueError(f"{masks} and {truth} share no name; each mask needs that of its truth")
-    for count, what in ((len(ours), "masks with no truth"), (len(theirs), "truths with no mask")):
-        if count > len(names):
-            print(f"left out {count - len(names)} {what}", file=sys.stderr)
-    return [(ours[name], theirs[name]) for name in names]
+    line = json.dumps(scores | {"per_case": {n: x["dice"] for n, x in scores["per_case"].items()}})
+    if failures:
+        print(line)
+        raise ValueError(f"the scores leave out {len(failures)} files that could not be scored")
+    return line

@@ -11,8 +11,7 @@ import numpy as np
 from .. import io, segment
 from .._base import intensities
 from .._base.atomic import write_atomically
-from .._methods.segment import MAX_PIXELS, METHODS
-from ..io import _files, _guard, _images, _masks, _raster
+from .._methods import MAX_PIXELS, METHODS
 
 UNLABELLED = "values that mean no label, such as 0,-1; by default the one that covers 80%% or more"
 OVERWRITE = "also replace your own files in a masks/ or scribbles/ folder"
@@ -53,12 +52,12 @@ def integers(text: str) -> list[int]:
 
 def run(arguments: argparse.Namespace) -> str:
     _check_outputs(arguments)
-    paper, suffix = arguments.method == "paper", _files.split_name(arguments.output)[1]
-    image = _images.read_within(arguments.image, _raster.MAX_PIXELS if paper else MAX_PIXELS)
+    paper, suffix = arguments.method == "paper", io.split_name(arguments.output)[1]
+    image = io.read_within(arguments.image, io.MAX_PIXELS if paper else MAX_PIXELS)
     scribbles = io.read_scribbles(arguments.scribbles, image, unlabelled=arguments.unlabelled)
     image, classes = scribbles.image, scribbles.classes
     if classes:
-        _masks.check_format(suffix, scribbles.values.ndim, np.array([*map(int, classes)]))
+        io.check_format(suffix, scribbles.values.ndim, np.array([*map(int, classes)]))
     result = segment(
         image.pixels,
         scribbles.values,
@@ -69,13 +68,13 @@ def run(arguments: argparse.Namespace) -> str:
     )
     like = replace(image, spacing=tuple(arguments.spacing)) if arguments.spacing else image
     # Held back, so that both files appear or neither does.
-    outputs = {arguments.output: _masks.mask_bytes(suffix, result.labels, like, classes)}
+    outputs = {arguments.output: io.mask_bytes(suffix, result.labels, like, classes)}
     if path := arguments.overlay:
         labels, unsure = result.labels, result.uncertainty
         picture = io.overlay(
             image, labels, classes=classes, scribbles=scribbles, uncertainty=unsure
         )
-        outputs[path] = _masks.encode_picture(picture, path.suffix)
+        outputs[path] = io.encode_picture(picture, path.suffix)
     write_atomically(outputs)
     if arguments.many_objects is None and not paper:
         print(_PICKED[bool(result.many_objects)], file=sys.stderr)
@@ -100,12 +99,12 @@ def _report(arguments: argparse.Namespace, scribbles: io.Scribbles) -> list[str]
 def _check_outputs(arguments: argparse.Namespace) -> None:
     """Refuse before the work, not after it."""
     taken = {
-        _files.located(arguments.image)[0]: "the image",
-        _files.located(arguments.scribbles)[0]: "the scribbles",
+        io.located(arguments.image)[0]: "the image",
+        io.located(arguments.scribbles)[0]: "the scribbles",
     }
     for role, path, suffixes in (
-        ("the mask", arguments.output, _masks.MASK_SUFFIXES),
-        ("the overlay", arguments.overlay, _masks.OVERLAY_SUFFIXES),
+        ("the mask", arguments.output, io.MASK_SUFFIXES),
+        ("the overlay", arguments.overlay, io.OVERLAY_SUFFIXES),
     ):
         if path is None:
             continue
@@ -113,11 +112,11 @@ def _check_outputs(arguments: argparse.Namespace) -> None:
             existing = path.exists() and other.exists()
             if path.samefile(other) if existing else path.resolve() == other.resolve():
                 raise ValueError(f"{role} would overwrite {name}, {other}; choose another name")
-        if _files.split_name(path)[1] not in suffixes:
+        if io.split_name(path)[1] not in suffixes:
             raise ValueError(f"{path} cannot hold {role}; end its name in {', '.join(suffixes)}")
         if path.is_dir():
             raise ValueError(f"cannot write {path}: it is a folder")
         if not path.parent.is_dir():
             raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
-        _guard.check_replaceable([path], overwrite=arguments.overwrite)
+        io.check_replaceable([path], overwrite=arguments.overwrite)
         taken[path] = role

@@ -7,6 +7,15 @@ from ._folders import PICTURES, SCRIBBLES, TrainingData, by_stem, files_in, pair
 from ._laboratory import load_laboratory
 from ._photographs import load_ecssd, load_gulshan
 from ._samples import Sample, Samples
+from ._scoring import score_masks
 from ._sources import for_scoring, for_training
 
-__all__ = ["DownloadError", "Sample", "load_acdc", "load_ecssd", "load_gulshan", "load_laboratory"]
+__all__ = [
+    "DownloadError",
+    "Sample",
+    "load_acdc",
+    "load_ecssd",
+    "load_gulshan",
+    "load_laboratory",
+    "score_masks",
+]

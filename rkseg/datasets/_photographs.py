@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
-from .._base import atomic, checks
+from .._base import checks
 from .._base.checks import NO_LABEL
-from ..io import _images
+from ..io import read_image
 from . import _download
 from ._download import Archive
 from ._samples import Sample, Samples
@@ -122,7 +123,7 @@ def load_gulshan(split: str) -> Sequence[Sample]:
 
 
 def _rgb(path: Path) -> NDArray:
-    image = _images.read_image(path).pixels
+    image = read_image(path).pixels
     return image if image.ndim == 3 else np.stack([image] * 3, axis=-1)
 
 
@@ -131,9 +132,8 @@ def _read_ecssd(image: Path, mask: Path) -> Sample:
 
 
 def _read_gulshan(image: Path, mask: Path, scribbles: Path) -> Sample:
-    with atomic.reading(scribbles) as content:
-        indices = _images.decode(content).array
-    grey = _rgb(mask)[..., 0]
+    with Image.open(scribbles) as picture:
+        indices, grey = np.array(picture), _rgb(mask)[..., 0]
     return Sample(
         image.stem,
         _rgb(image),

@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from .._model.examples import Unlabelled
+from .._model import Unlabelled
 from ..io import Label
-from . import _folders, _voc
+from . import _folders, _scoring, _voc
 from ._folders import TrainingData
 from ._photographs import load_ecssd
 from ._samples import Sample
@@ -15,7 +15,13 @@ Source = str | os.PathLike[str]
 _ECSSD = Label(0, name="background"), Label(1, name="object")
 
 
-def for_training(data: Source, unlabelled: Unlabelled) -> TrainingData:
+def for_training(data: Source, unlabelled: Unlabelled, *, masks: bool = False) -> TrainingData:
+    """With `masks`, the samples have their true masks, and need no scribbles."""
+    if masks and data != "ecssd":
+        voc = _voc.holds(root := _folder(data))
+        pairs = _voc.training_masks(root) if voc else _masked_pairs(root)
+        classes = _voc.CLASSES if voc else _scoring.classes_of([path for _, path in pairs])
+        return TrainingData(_scoring.masked_samples(pairs, classes), classes)
     if data != "ecssd" and not _voc.holds(_folder(data)):
         return _folders.training_data(Path(data), unlabelled)
     if unlabelled is not None:
@@ -33,10 +39,13 @@ def for_scoring(data: Source, split: str | None, classes: Sequence[Label]) -> Se
         return load_ecssd(split or "validation")
     if split:
         raise ValueError("split is for ecssd; leave it out for a folder")
-    if _voc.holds(root := _folder(data)):
-        return _folders.scored_samples(_voc.scored_pairs(root), classes)
-    pairs = _folders.paired(_folders.files_in(root / "images"), _folders.files_in(root / "masks"))
-    return _folders.scored_samples(pairs, classes)
+    root = _folder(data)
+    pairs = _voc.scored_pairs(root) if _voc.holds(root) else _masked_pairs(root)
+    return _scoring.masked_samples(pairs, classes)
+
+
+def _masked_pairs(root: Path) -> list[tuple[Path, Path]]:
+    return _folders.paired(_folders.files_in(root / "images"), _folders.files_in(root / "masks"))
 
 
 def _folder(data: Source) -> Path:

@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from .._model import examples
-from ..io._classes import Label, identity, renumbered
-from ..io._scribbles import ScribbleFile
+from ..io import Label, ScribbleFile, identity, renumbered
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Summary:
     def strokes(self, blank: Sequence[int]) -> list[Label]:
         if self.plain and len(self.areas) == 1:  # A blank layer, of whatever colour
             return []
-        return [label for label in self.areas if identity(label) not in blank]
+        return [c for c in self.areas if (c.value if self.plain else identity(c)) not in blank]
 
 
 def summary_of(file: ScribbleFile) -> Summary:

@@ -3,37 +3,18 @@
 from pathlib import Path
 
 from .._base.checks import NO_LABEL
-from ..io import Label, read_image
-from ..io._classes import identity, spelled
-from ..io._scribbles import read_for
+from ..io import Label, identity, read_for, read_image, spelled
 from . import _folders
 from ._samples import Sample, Samples
 
-_NAMES = [
-    "background",
-    "aeroplane",
-    "bicycle",
-    "bird",
-    "boat",
-    "bottle",
-    "bus",
-    "car",
-    "cat",
-    "chair",
-    "cow",
-    "diningtable",
-    "dog",
-    "horse",
-    "motorbike",
-    "person",
-    "pottedplant",
-    "sheep",
-    "sofa",
-    "train",
-    "tvmonitor",
-]
+_NAMES = (
+    *("background", "aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair"),
+    *("cow", "diningtable", "dog", "horse", "motorbike", "person", "pottedplant", "sheep", "sofa"),
+    *("train", "tvmonitor"),
+)
 _SHORT_NAMES = {"plane": 1, "bike": 2, "table": 11, "plant": 16, "monitor": 20}  # ScribbleSup's
 _INDICES = {name: k for k, name in enumerate(_NAMES)} | _SHORT_NAMES
+_MASKS = ("SegmentationClassAug", "SegmentationClass")
 
 CLASSES = tuple(Label(k, name=name) for k, name in enumerate(_NAMES))
 
@@ -53,8 +34,14 @@ def training_data(root: Path) -> _folders.TrainingData:
     return _folders.TrainingData(Samples(pairs, _read), CLASSES, tuple(notes))
 
 
+def training_masks(root: Path) -> list[tuple[Path, Path]]:
+    held_out = _validation_names(root) or set()
+    kept = {stem: path for stem, path in _files(root, _MASKS).items() if stem not in held_out}
+    return _folders.paired(_folders.files_in(root / "JPEGImages"), kept)
+
+
 def scored_pairs(root: Path) -> list[tuple[Path, Path]]:
-    masks = _files(root, ("SegmentationClassAug", "SegmentationClass"))
+    masks = _files(root, _MASKS)
     if (held_out := _validation_names(root)) is not None:
         if missing := held_out - set(masks):
             raise ValueError(

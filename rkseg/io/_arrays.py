@@ -11,7 +11,16 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from ._geometry import Geometry, converted
-from ._raster import STAMP, Raster, Refusal, arranged, check_size, check_unnamed, squeezed, stamp_in
+from ._raster import (
+    Raster,
+    Refusal,
+    arranged,
+    as_lines,
+    check_size,
+    check_unnamed,
+    from_lines,
+    squeezed,
+)
 
 NPY_SIGNATURE, HDF5_SIGNATURE = b"\x93NUMPY", b"\x89HDF\r\n\x1a\n"
 
@@ -22,14 +31,14 @@ def read_npy(stream: BinaryIO, most: int) -> Raster:
     check_unnamed(shape, dtype, most)
     stream.seek(0)
     array = squeezed(np.load(stream, allow_pickle=False))
-    text = stamp_in(stream.read(99).decode("latin-1"))
+    text = from_lines(stream.read(1 << 20).decode("latin-1"))
     return Raster(array, None, geometry=Geometry(".npy"), text=text)
 
 
-def encode_npy(labels: NDArray, stamp: str) -> bytes:
-    """The header has no room for a stamp. It follows the array, where NumPy does not look."""
+def encode_npy(labels: NDArray, text: dict[str, str]) -> bytes:
+    """The header has no room for text. It follows the array, where NumPy does not look."""
     np.save(buffer := io.BytesIO(), labels)
-    return buffer.getvalue() + (f"{STAMP} {stamp}".encode() if stamp else b"")
+    return buffer.getvalue() + as_lines(text).encode()
 
 
 def read_hdf5(stream: BinaryIO, name: str | None, most: int) -> Raster:
@@ -50,7 +59,7 @@ def read_hdf5(stream: BinaryIO, name: str | None, most: int) -> Raster:
         data = file[chosen]
         z, y, x = np.append([math.nan] * 3, data.attrs.get("element_size_um", ()))[-3:]
         geometry = Geometry(".h5", (float(z), float(y), float(x)), "um")
-        text = {STAMP: str(data.attrs.get(STAMP, "")) if len(file) == 1 else ""}
+        text = {k: str(data.attrs[k]) for k in data.attrs if "rkseg-" in k and len(file) == 1}
         if axes := _axes(data):
             space = [n for a, n in zip(axes, data.shape, strict=True) if a != "C"]
             check_size(space, data.size // math.prod(space), data.dtype, most)
@@ -69,7 +78,7 @@ def _axes(data: Any) -> str | None:
     return axes if len(axes) == data.ndim and {*"YX"} <= {*axes} <= {*"TZYXC"} else None
 
 
-def encode_hdf5(labels: NDArray, geometry: Geometry, stamp: str) -> bytes:
+def encode_hdf5(labels: NDArray, geometry: Geometry, text: dict[str, str]) -> bytes:
     import h5py
 
     with h5py.File(buffer := io.BytesIO(), "w") as file:
@@ -77,7 +86,7 @@ def encode_hdf5(labels: NDArray, geometry: Geometry, stamp: str) -> bytes:
         for axis, label in zip(data.dims, "zyx"[-labels.ndim :], strict=True):
             axis.label = label
         if spacing := geometry.spacing(labels.ndim):
-            data.attrs["element_size_um"] = [converted(s, geometry.unit, "um") for s in spacing]
-        if stamp:
-            data.attrs[STAMP] = stamp
+            microns = [converted(step, geometry.unit, "um") for step in spacing]
+            data.attrs["element_size_um"] = [1.0, *microns][-3:]  # Fiji reads three, always.
+        data.attrs.update(text)
     return buffer.getvalue()

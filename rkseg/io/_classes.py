@@ -1,8 +1,10 @@
 """A class of pixels, and how the files of one folder come to agree on their classes."""
 
+import json
+import unicodedata
 from collections import Counter
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,7 @@ Colour = tuple[int, int, int]
 Identity = int | Colour | str
 
 _KINDS = {int: "values", tuple: "colours", str: "names"}
-_SAME_BRUSH = 40  # The most that JPEG or a soft rim moves a brush's colour, in any channel.
+SAME_BRUSH = 40  # The most that JPEG or a soft rim moves a brush's colour, in any channel.
 
 
 @dataclass(frozen=True)
@@ -56,11 +58,37 @@ def colour_of(channels: Collection[int]) -> Colour:
     return red, green, blue
 
 
+def tidy(name: object) -> str:
+    """One spelling of a name, on one line."""
+    return unicodedata.normalize("NFC", " ".join(str(name).split()))
+
+
+def as_json(classes: Iterable[Label]) -> str:
+    return json.dumps([asdict(label) for label in classes], default=int)
+
+
+def from_json(text: str) -> dict[int, Label]:
+    try:
+        listed = [Label(**fields) for fields in json.loads(text)]
+        return {int(c): replace(c, colour=c.colour and colour_of(c.colour)) for c in listed}
+    except (TypeError, ValueError, RecursionError):
+        raise ValueError("its list of classes is damaged") from None
+
+
+def is_background(name: str | None) -> bool:
+    return (name or "").strip("_").lower() == "background"
+
+
+def one_to_one(pairs: Iterable[tuple[object, object]]) -> bool:
+    distinct = set(pairs)
+    return len(distinct) == len({a for a, _ in distinct}) == len({b for _, b in distinct})
+
+
 def number(names: set[str]) -> dict[str, Label]:
     """Numbers keep their values. Otherwise the background is 0, and the rest follow by name."""
     if all(name.isdecimal() and len(name) < 10 for name in names):
         return {name: Label(int(name)) for name in names}
-    background = sorted(name for name in names if name.strip("_").lower() == "background")
+    background = sorted(name for name in names if is_background(name))
     others = sorted(names - {*background})
     if len({name.casefold() for name in others}) < len(others):
         raise ValueError(f"some of its labels differ only in case: {others}; spell each one way")
@@ -76,9 +104,9 @@ def agree(files: Mapping[Path, Collection[Label]]) -> dict[Identity, Label]:
         described = " and ".join(f"{path} marks {kind}" for kind, path in kinds.items())
         raise ValueError(f"{described}, so their classes cannot be matched; use one kind")
     everything = set().union(*marked.values())
-    same = _merge_shades([{c for c in own if isinstance(c, tuple)} for own in marked.values()])
+    same = merge_shades([{c for c in own if isinstance(c, tuple)} for own in marked.values()])
     brushes = sorted(set(same.values()))
-    named = number({own for own in everything if isinstance(own, str)})
+    named = _named([c for own in files.values() for c in own if isinstance(identity(c), str)])
 
     def common(own: Identity) -> Label:
         if isinstance(own, tuple):
@@ -86,6 +114,17 @@ def agree(files: Mapping[Path, Collection[Label]]) -> dict[Identity, Label]:
         return named[own] if isinstance(own, str) else Label(own)
 
     return {own: common(own) for own in everything}
+
+
+def _named(labels: list[Label]) -> dict[str, Label]:
+    """Each name's class. It keeps its number if all the files agree, and its first colour."""
+    afresh = number({str(label.name) for label in labels})
+    agreed = one_to_one((label.value, afresh[str(label.name)]) for label in labels)
+    first = {afresh[str(label.name)]: label for label in reversed(labels)}
+    return {
+        name: first[new] if agreed else replace(new, colour=first[new].colour)
+        for name, new in afresh.items()
+    }
 
 
 def renumbered(palettes: Mapping[Path, Mapping[int, Colour]]) -> tuple[Path, Path] | None:
@@ -106,12 +145,12 @@ def renumbered(palettes: Mapping[Path, Mapping[int, Colour]]) -> tuple[Path, Pat
         for index, colour in own.items():
             for key in (index, colour):
                 other_index, shade, other = first.setdefault(key, (index, colour, path))
-                if other_index != index or abs(np.subtract(colour, shade)).max() > _SAME_BRUSH:
+                if other_index != index or abs(np.subtract(colour, shade)).max() > SAME_BRUSH:
                     return other, path
     return None
 
 
-def _merge_shades(files: list[set[Colour]]) -> dict[Colour, Colour]:
+def merge_shades(files: list[set[Colour]]) -> dict[Colour, Colour]:
     """Close colours that never meet in one file are one brush, which takes the commonest."""
     uses = Counter(colour for own in files for colour in own)
     same: dict[Colour, Colour] = {}
@@ -120,6 +159,6 @@ def _merge_shades(files: list[set[Colour]]) -> dict[Colour, Colour]:
         gaps = {
             kept: abs(np.subtract(colour, kept)).max() for kept in sorted(set(same.values()) - met)
         }
-        close = [kept for kept in gaps if gaps[kept] <= _SAME_BRUSH]
+        close = [kept for kept in gaps if gaps[kept] <= SAME_BRUSH]
         same[colour] = min(close, key=gaps.__getitem__, default=colour)
     return same

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from .._base.checks import Floats
 
@@ -14,6 +15,8 @@ _UNITS = {"m": 1e3, "cm": 10.0, "mm": 1.0, "um": 1e-3, "nm": 1e-6, "pm": 1e-9, "
 _SPELLINGS = {"meter": "m", "micron": "um", "microns": "um", "in": "inch"} | dict.fromkeys(
     ["\u00b5m", "\u03bcm", "\\u00B5m"], "um"
 )
+#: Between right-anterior-superior (RAS), as in NIfTI, and ITK's left-posterior-superior (LPS).
+LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,32 +28,34 @@ class Geometry:
     unit: str = ""
     #: NIfTI and NRRD: the lengths of the file's own axes, fastest first, those of 1 included.
     grid: tuple[int, ...] | None = None
-    #: From positions in `grid` to right, anterior and superior, as in NIfTI.
+    #: From positions in `grid` to RAS millimetres, if the file states its orientation.
     affine: Floats | None = None
+    #: The same as ITK reads it, which may prefer NIfTI's qform, and ignores NRRD's units.
+    in_itk: Floats | None = None
     #: The format's own header, from which a mask in that format takes its geometry word for word.
     header: Any = None
-    #: Whether the file says which way its axes point in the body.
-    oriented: bool = False
+    #: Dots per inch along x and y. They are for printing, but ITK takes its spacing from them.
+    dpi: tuple[float, float] | None = None
 
     def spacing(self, axes: int) -> tuple[float, ...] | None:
         steps = self.steps[-axes:]
         return steps if len(steps) == axes and all(0 < s < math.inf for s in steps) else None
 
-    def anatomical_affine(self) -> Floats | None:
-        """From an array's indices, in the order of :func:`slices_first`, to RAS millimetres."""
-        if not self.oriented or self.affine is None or self.grid is None:
+    def array_affine(self) -> Floats | None:
+        """The affine for an array's indices, in the order of :func:`slices_first`."""
+        if self.affine is None or self.grid is None:
             return None
         kept = _kept(self.grid)
-        affine = self.affine[:, [*kept, *({0, 1, 2} - {*kept}), 3]]
-        return np.diag([converted(1, self.unit, "mm")] * 3 + [1]) @ affine
+        return self.affine[:, [*kept, *({0, 1, 2} - {*kept}), 3]]
 
     def placed(self, shape: tuple[int, ...]) -> tuple[tuple[int, ...], Floats]:
-        """A grid and an affine for a mask, made up from the spacing if the file had none."""
-        steps = (*(self.spacing(len(shape)) or ())[::-1], 1, 1, 1)[:3]
-        made_up = np.diag([*steps, 1.0])
+        """A grid and an affine with which ITK finds a mask of this shape on the image."""
+        steps = [converted(s, self.unit, "mm") for s in self.spacing(len(shape)) or ()][::-1]
+        steps = steps or [_UNITS["inch"] / dots for dots in self.dpi or ()]
+        made_up = LPS @ np.diag([*[*steps, 1, 1, 1][:3], 1])
         if self.grid is None or math.prod(self.grid) != math.prod(shape):
             return shape[::-1], made_up
-        return self.grid, made_up if self.affine is None else self.affine
+        return self.grid, made_up if self.in_itk is None else self.in_itk
 
 
 def unit_of(spelling: object) -> str:
@@ -60,6 +65,10 @@ def unit_of(spelling: object) -> str:
 
 def converted(length: float, unit: str, into: str) -> float:
     return length * _UNITS[unit] / _UNITS[into] if unit and into and unit != into else length
+
+
+def rescaled(affine: Floats, unit: str, into: str) -> Floats:
+    return np.diag([converted(1, unit, into)] * 3 + [1]) @ affine
 
 
 def slices_first(array: NDArray, axes: int) -> NDArray:
@@ -82,28 +91,51 @@ def _kept(grid: tuple[int, ...]) -> list[int]:
     return [k for k in reversed(range(len(grid))) if k not in spare]
 
 
-def laid_on(values: NDArray, own: Geometry, image: Geometry) -> tuple[NDArray, str | None]:
+def laid_on(
+    values: NDArray, own: Geometry, image: Geometry, trusted: bool
+) -> tuple[NDArray, tuple[str, ...]]:
     """Label values on the image's grid, by the two affines, and what the user should be told.
 
-    Editors save the same voxels with axes in another order or direction, and 3D Slicer can crop
-    to what was painted. Anything else is matched voxel by voxel.
+    Editors save the same voxels with axes in another order or direction, or with another extent.
+    Other affines may have been lost on the way, so they count only if they are `trusted`.
     """
-    if own.affine is None or image.affine is None or own.grid is None or image.grid is None:
-        return values, None
+    ours = own.in_itk if own.affine is None else own.affine
+    if ours is None or own.grid is None or image.grid is None or image.in_itk is None:
+        return values, ()
     source, target = (np.array([*grid, 1][:3]) for grid in (own.grid, image.grid))
     if values.size != source.prod():
-        return values, None
-    exact = (np.linalg.pinv(image.affine) @ own.affine)[:3]
-    turn, shift = np.rint(exact[:, :3]).astype(int), np.rint(exact[:, 3]).astype(int)
-    corners = np.sort([shift, shift + turn @ (source - 1)], axis=0)
-    error = abs(exact[:, :3] - turn) @ source + abs(exact[:, 3] - shift)  # In voxels
-    fits = corners[0].min() >= 0 and (corners[1] < target).all()
-    if not (fits and error.max() < 0.1 and (turn @ turn.T == np.eye(3)).all()):
-        return values, "its geometry is not the image's, so the two are matched voxel by voxel"
-    if (turn == np.eye(3)).all() and (source == target).all():
-        return values, None
-    block = values.T.reshape(source).transpose(abs(turn).argmax(axis=1))
-    block = np.flip(block, tuple(np.flatnonzero(turn.sum(axis=1) < 0)))
-    laid = np.pad(block, np.transpose([corners[0], target - 1 - corners[1]]))
-    note = "laid on the image's grid by its own geometry"
-    return slices_first(laid.reshape(image.grid), len(image.grid)), note
+        return values, ()
+    # From the image's voxels to ours. Where an image can be read in two ways, editors differ.
+    maps = [np.linalg.pinv(ours) @ x for x in (image.in_itk, image.affine) if x is not None]
+    if (source == target).all() and any(_drift(x, np.eye(4), target) < 0.1 for x in maps):
+        return values, ()
+    block, labelled = values.T.reshape(source), np.count_nonzero(values)
+    for exact in maps:
+        whole = np.rint(exact)
+        turn = whole[:3, :3]
+        aligned = _drift(exact, whole, target) < 0.1 and (turn @ turn.T == np.eye(3)).all()
+        if not aligned and not trusted:
+            continue
+        to_ours = np.vstack([(whole if aligned else exact)[:3], [0, 0, 0, 1]])
+        laid = ndimage.affine_transform(
+            block, to_ours, output_shape=(*target,), order=0, mode="grid-constant"
+        )
+        inside = round(np.count_nonzero(laid) * abs(np.linalg.det(to_ours)))
+        # The same size in another place is what a lost origin looks like.
+        moved = (abs(turn) @ target == source).all() and not _covers(whole, target)
+        if inside >= labelled / 2 if trusted else inside == labelled and not moved:
+            note = "laid on the image's grid by its own geometry"
+            if aligned and inside < labelled:
+                note += f", less {labelled - inside:,} voxels that lie outside the image"
+            return slices_first(laid.reshape(image.grid), len(image.grid)), (note,)
+    return values, ("its geometry is not the image's, so the two are matched voxel by voxel",)
+
+
+def _drift(one: Floats, other: Floats, grid: NDArray) -> float:
+    """The most that two maps of a grid can differ, in voxels."""
+    return float((abs(one - other)[:3] @ [*grid, 1]).max())
+
+
+def _covers(whole: Floats, grid: NDArray) -> bool:
+    """Whether a grid that is turned and mirrored so still starts at the origin."""
+    return not np.minimum(whole @ [0, 0, 0, 1], whole @ [*grid - 1, 1])[:3].any()

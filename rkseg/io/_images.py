@@ -49,7 +49,7 @@ class Image:
 
     @property
     def affine(self) -> NDArray[np.float64] | None:
-        return self._geometry.anatomical_affine()
+        return self._geometry.array_affine()
 
 
 def read_image(path: str | os.PathLike[str]) -> Image:

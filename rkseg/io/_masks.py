@@ -3,7 +3,7 @@
 import io
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,26 +16,15 @@ from .._base import checks
 from .._base.atomic import write_atomically
 from .._base.checks import Integers
 from . import _arrays, _nifti, _nrrd, _palette, _pictures, _tiff
-from ._classes import Label
-from ._files import decode, opened, split_name
-from ._geometry import Geometry, laid_on
+from ._classes import Colour, Label, as_json
+from ._files import SCAN_SUFFIXES, split_name
+from ._geometry import Geometry
 from ._guard import stamp_of
 from ._images import Image, as_image, axes_of, fitted
-from ._raster import STAMP
-from ._scribbles import Scribbles, stored_labels
+from ._raster import CLASSES, STAMP
+from ._scribbles import Scribbles
 
-MASK_SUFFIXES = (
-    ".png",
-    ".tif",
-    ".tiff",
-    ".npy",
-    ".nii",
-    ".nii.gz",
-    ".nrrd",
-    ".seg.nrrd",
-    ".h5",
-    ".hdf5",
-)
+MASK_SUFFIXES = (".png", ".tif", ".tiff", ".npy", *SCAN_SUFFIXES)
 OVERLAY_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
 Classes = Iterable[Label | int] | None
 
@@ -59,7 +48,8 @@ def write_mask(
         The image that the mask belongs to. The mask takes as much of its spacing, position and
         orientation as the format can hold.
     classes : iterable of Label or int, optional
-        All the classes, so that each has the same colour in every mask.
+        All the classes, so that each has the same colour in every mask. The file keeps their names
+        and colours.
 
     Examples
     --------
@@ -93,7 +83,7 @@ def overlay(
     """
     mask, image = _checked(labels, as_image(image))
     pixels = as_image(image).pixels
-    values, colours = _legend(mask, classes)
+    _, values, colours = _legend(mask, classes)
     marked = np.zeros(mask.shape, bool)
     if scribbles is not None:
         marked = scribbles.values != scribbles.unlabelled
@@ -106,22 +96,10 @@ def overlay(
         pixels, mask, marked, unsure = (a[chosen] for a in (pixels, mask, marked, unsure))
     indices = np.searchsorted(values, mask).astype(np.min_scalar_type(len(values)))
     line = 1 + max(mask.shape) // 1000
-    tinted = _palette.tint(_palette.viewable(pixels), indices, colours, line)
+    tinted = _palette.tint(_palette.viewable(pixels), indices, np.array(colours, np.uint8), line)
     _palette.hatch(tinted, unsure, line)
     tinted[marked] = 255
     return tinted
-
-
-def read_mask(path: Path, like: Image | None = None) -> Image:
-    """A mask's stored values, such as a palette's indices, on the grid of `like` if it is given."""
-    with opened(path) as (stream, name):
-        raster = decode(stream, name)
-        values, notes = stored_labels(raster), raster.notes
-    if like is not None:
-        values, note = laid_on(values, raster.geometry, like._geometry)
-        notes += (note,) if note else ()
-    geometry = like._geometry if like and like._geometry.affine is not None else raster.geometry
-    return Image(values, geometry.spacing(values.ndim), notes, geometry, values.ndim)
 
 
 def mask_suffix(image: Image, classes: Iterable[Label | int]) -> str:
@@ -137,14 +115,33 @@ def mask_bytes(
 ) -> bytes:
     """A command's mask is stamped, so that a later command knows that it may be replaced."""
     mask, like = _checked(labels, like)
-    values, colours = _legend(mask, classes)
+    listed, values, colours = _legend(mask, classes)
     check_format(suffix, mask.ndim, values)
     geometry = Geometry() if like is None else like._geometry
     if like is not None and like.spacing and like.spacing != geometry.spacing(mask.ndim):
         z, y, x = (math.nan, *like.spacing)[-3:]
         geometry = replace(geometry, steps=(z, y, x), unit="")
     text = {STAMP: stamp_of(mask if stamped else None)}
-    return encode_mask(mask, values, colours, suffix, text, geometry)
+    if any(label.name or _palette.has_own_colour(label) for label in listed):
+        text[CLASSES] = as_json(listed)
+    if suffix == ".npy":
+        return _arrays.encode_npy(mask, text)
+    palette = None
+    if _fit_a_palette(values):
+        mask, palette = mask.astype(np.uint8), np.zeros((256, 3), dtype=np.uint8)
+        palette[values] = colours
+    elif values.min() >= -(2**31) and values.max() < 2**31:
+        mask = mask.astype(np.int32)
+    if suffix == ".png" and palette is not None:
+        return _pictures.png(mask, palette, text)
+    if suffix in (".nii", ".nii.gz"):
+        return _nifti.encode(mask, geometry, text, compressed=suffix != ".nii")
+    if suffix in (".nrrd", ".seg.nrrd"):
+        shown = [replace(c, colour=colour) for c, colour in zip(listed, colours, strict=True)]
+        return _nrrd.encode(mask, geometry, text, shown, slicer=suffix != ".nrrd")
+    if suffix in (".h5", ".hdf5"):
+        return _arrays.encode_hdf5(mask, geometry, text)
+    return _tiff.encode(mask, palette, geometry, text)
 
 
 def _checked(labels: ArrayLike, image: Image | None) -> tuple[Integers, Any]:
@@ -163,9 +160,9 @@ def _checked(labels: ArrayLike, image: Image | None) -> tuple[Integers, Any]:
 
 
 def check_format(suffix: str, dimensions: int, classes: Integers) -> None:
-    if suffix.lower() not in MASK_SUFFIXES:
+    if suffix not in MASK_SUFFIXES:
         raise ValueError(f"a mask's name cannot end in {suffix!r}; use {', '.join(MASK_SUFFIXES)}")
-    if suffix.lower() != ".png":
+    if suffix != ".png":
         return
     if dimensions != 2:
         raise ValueError("a PNG cannot hold a volume; end the mask's name in .tif, .nii.gz or .npy")
@@ -176,43 +173,14 @@ def check_format(suffix: str, dimensions: int, classes: Integers) -> None:
         )
 
 
-def encode_mask(
-    labels: Integers,
-    classes: Integers,
-    colours: NDArray[np.uint8],
-    suffix: str,
-    text: Mapping[str, str] | None = None,
-    geometry: Geometry | None = None,
-) -> bytes:
-    """The stored values are the labels. Where they fit, a palette makes them visible."""
-    suffix, geometry, stamp = suffix.lower(), geometry or Geometry(), (text or {}).get(STAMP, "")
-    if suffix == ".npy":
-        return _arrays.encode_npy(labels, stamp)
-    palette = None
-    if _fit_a_palette(classes):
-        labels, palette = labels.astype(np.uint8), np.zeros((256, 3), dtype=np.uint8)
-        palette[classes] = colours
-    elif classes.min() >= -(2**31) and classes.max() < 2**31:
-        labels = labels.astype(np.int32)
-    if suffix == ".png" and palette is not None:
-        return _pictures.png(labels, palette, text or {})
-    if suffix in (".nii", ".nii.gz"):
-        return _nifti.encode(labels, geometry, stamp, compressed=suffix != ".nii")
-    if suffix in (".nrrd", ".seg.nrrd"):
-        return _nrrd.encode(labels, geometry, stamp)
-    if suffix in (".h5", ".hdf5"):
-        return _arrays.encode_hdf5(labels, geometry, stamp)
-    return _tiff.encode(labels, palette, geometry, stamp)
-
-
 def encode_picture(picture: NDArray[np.uint8], suffix: str) -> bytes:
     buffer = io.BytesIO()
     PIL.Image.fromarray(picture).save(buffer, PIL.Image.registered_extensions()[suffix.lower()])
     return buffer.getvalue()
 
 
-def _legend(labels: Integers, classes: Classes) -> tuple[Integers, NDArray[np.uint8]]:
-    """The classes' values, sorted, and their colours."""
+def _legend(labels: Integers, classes: Classes) -> tuple[list[Label], Integers, list[Colour]]:
+    """The classes, sorted, with their values and the colours that show them."""
     found = np.unique(labels).tolist()
     listed = [
         c if isinstance(c, Label) else Label(c) for c in (found if classes is None else classes)
@@ -221,7 +189,7 @@ def _legend(labels: Integers, classes: Classes) -> tuple[Integers, NDArray[np.ui
     values = np.array([int(label) for label in listed])
     if stray := set(found) - set(values.tolist()):
         raise ValueError(f"labels holds {min(stray)}, which is not among classes; add it")
-    return values, np.array(_palette.colours_of(listed), np.uint8)
+    return listed, values, _palette.colours_of(listed)
 
 
 def _fit_a_palette(classes: Integers) -> bool:

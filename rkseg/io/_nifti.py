@@ -8,13 +8,15 @@ import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 from numpy.typing import NDArray
 
-from ._geometry import Geometry, converted, slices_first, steps_of, unit_of
-from ._raster import STAMP, Raster, Refusal, check_size, stamp_in
+from .._base.checks import Floats
+from ._geometry import Geometry, rescaled, slices_first, steps_of
+from ._raster import STAMP, Raster, Refusal, as_lines, check_size, from_lines
 
 _FORMS = (
     *("dim_info", "pixdim", "xyzt_units", "qform_code", "sform_code", "srow_x", "srow_y", "srow_z"),
     *("quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z"),
 )
+_SCANNER, _COMMENT = 1, 6  # NIfTI's codes for a form, and for an extension
 
 
 def version(head: bytes) -> int | None:
@@ -36,18 +38,27 @@ def read(stream: Any, head: bytes, most: int, suffix: str = ".nii") -> Raster:
     elif slope < 0.1 and abs(array - np.rint(array)).max() <= 0.6 * slope:
         array = np.rint(array)  # Whole numbers, which their writer scaled into an integer type
     array = slices_first(array, len(grid))
-    placed = header["sform_code"] or header["qform_code"]
-    steps = np.linalg.norm(file.affine[:3, :3], axis=0) if placed else header.get_zooms()
-    unit = {1: "m", 2: "mm", 3: "um"}.get(int(header["xyzt_units"]) % 8)
-    affine = file.affine if placed else None
+    unit = {1: "m", 2: "mm", 3: "um"}.get(int(header["xyzt_units"]) % 8, "")
+    steps, affine, in_itk = header.get_zooms(), None, None
+    if header["sform_code"] or header["qform_code"]:
+        steps = np.linalg.norm(file.affine[:3, :3], axis=0)
+        affine, in_itk = (rescaled(x, unit, "mm") for x in (file.affine, _in_itk(header)))
+    comments = [x.content for x in header.extensions if x.get_code() == _COMMENT]
     return Raster(
         array,
         channels=array.size > math.prod(grid),
-        geometry=Geometry(
-            suffix, steps_of(grid, steps), unit_of(unit), grid, affine, header, bool(placed)
-        ),
-        text=stamp_in(header["descrip"].item().decode("latin-1")),
+        geometry=Geometry(suffix, steps_of(grid, steps), unit, grid, affine, in_itk, header),
+        text=from_lines(b"\n".join([*comments, header["descrip"].item()]).decode("latin-1")),
     )
+
+
+def _in_itk(header: Any) -> Floats:
+    """ITK prefers the qform, unless the sform is the scanner's, and takes spacing from pixdim."""
+    if header["qform_code"] and header["sform_code"] != _SCANNER:
+        return header.get_qform()
+    affine = header.get_sform()
+    lengths = np.linalg.norm(affine[:3, :3], axis=0)
+    return affine * [*np.where(lengths > 0, header["pixdim"][1:4] / lengths, 1), 1]
 
 
 def read_compressed(stream: BinaryIO, most: int) -> Raster:
@@ -60,20 +71,26 @@ def read_compressed(stream: BinaryIO, most: int) -> Raster:
         return raster
 
 
-def encode(labels: NDArray, geometry: Geometry, stamp: str, compressed: bool) -> bytes:
+def encode(labels: NDArray, geometry: Geometry, text: dict[str, str], compressed: bool) -> bytes:
     import nibabel
 
     grid, affine = geometry.placed(labels.shape)
-    own = isinstance(geometry.header, nibabel.Nifti1Header) and grid == geometry.grid
     wide = isinstance(geometry.header, nibabel.Nifti2Header) or max(grid) >= 2**15
-    unit = geometry.unit if geometry.unit in ("", "um") else "mm"
-    affine = np.diag([converted(1, geometry.unit, unit)] * 3 + [1]) @ affine
-    file = (nibabel.Nifti2Image if wide else nibabel.Nifti1Image)(
-        labels.T.reshape(grid), None if own else affine, dtype=labels.dtype
-    )
-    file.header.set_xyzt_units("micron" if unit == "um" else unit or "unknown")
-    for name in _FORMS if own else ():
-        file.header[name] = geometry.header[name]
+    kind = nibabel.Nifti2Image if wide else nibabel.Nifti1Image
+    file = kind(labels.T.reshape(grid), None, dtype=labels.dtype)
+    if isinstance(geometry.header, nibabel.Nifti1Header) and grid == geometry.grid:
+        for name in _FORMS:
+            file.header[name] = geometry.header[name]
+    else:
+        unit = "um" if geometry.unit == "um" else "mm" if geometry.unit else ""
+        if geometry.in_itk is not None and geometry.unit != "mm":
+            unit = ""  # ITK scales by NIfTI's unit, and did not scale the NRRD image by its own.
+        file.set_qform(rescaled(affine, "mm", unit), _SCANNER)
+        file.set_sform(rescaled(affine, "mm", unit), "aligned")
+        file.header.set_xyzt_units({"um": "micron", "mm": "mm"}.get(unit))
     file.header.set_intent("label")
-    file.header["descrip"] = f"{STAMP} {stamp}" if stamp else ""
+    file.header["descrip"] = as_lines({STAMP: text[STAMP]})
+    if len(text) > 1:
+        comment = nibabel.nifti1.Nifti1Extension(_COMMENT, as_lines(text).encode())
+        file.header.extensions.append(comment)
     return gzip.compress(file.to_bytes(), 6, mtime=0) if compressed else file.to_bytes()

@@ -7,8 +7,10 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from ._geometry import Geometry, slices_first, steps_of, unit_of
-from ._raster import STAMP, Raster, Refusal, check_size
+from . import _slicer
+from ._classes import Label
+from ._geometry import LPS, Geometry, rescaled, slices_first, steps_of, unit_of
+from ._raster import Raster, Refusal, check_size
 
 SIGNATURE = b"NRRD000"
 _SPATIAL = ("domain", "space", "time", "???", "none")
@@ -26,7 +28,8 @@ _SIGNS = {
 def read(stream: BinaryIO, most: int) -> Raster:
     import nrrd
 
-    header = nrrd.read_header(stream)
+    # Given bytes, pynrrd would drop the letters of a segment's name that are not ASCII.
+    header = nrrd.read_header(line.decode(errors="replace") for line in iter(stream.readline, b""))
     sizes, directions = header["sizes"].tolist(), header.get("space directions")
     named = directions is not None or "kinds" in header
     if directions is not None:
@@ -43,44 +46,66 @@ def read(stream: BinaryIO, most: int) -> Raster:
     width = {"float": 4, "double": 8}.get(header["type"], max(bits, default=8) // 8)
     check_size(grid, math.prod(sizes) // math.prod(grid), f"V{width}", most)
     array = nrrd.read_data(header, stream, getattr(stream, "name", None))
-    array = slices_first(np.moveaxis(array, space, range(len(space))), len(space))
-
-    kept = {name: header[name] for name in _WHOLE if name in header}
-    kept |= {name: np.asarray(header[name])[space] for name in _BY_AXIS if name in header}
-    steps, affine = kept.get("spacings", [math.nan] * 3), None
-    if directions is not None:
-        steps, affine = np.linalg.norm(kept["space directions"], axis=1), _affine(kept)
-    unit = unit_of(next(iter(kept.get("space units", kept.get("units", []))), ""))
-    oriented = header.get("space", "").lower() in _SIGNS
+    array, segments, overlap = np.moveaxis(array, space, range(len(space))), None, 0
+    if _slicer.holds_segments(header):
+        array, segments, overlap = _slicer.merged(array.reshape(*grid, -1), header)
     channels = array.size > math.prod(grid)
     return Raster(
-        array,
+        slices_first(array, len(space)),
         channels if named or channels else None,
-        geometry=Geometry(".nrrd", steps_of(grid, steps), unit, grid, affine, kept, oriented),
-        text={STAMP: header.get(STAMP, "")},
+        geometry=_geometry(header, space),
+        text={key: text for key, text in header.items() if key.startswith("rkseg-")},
+        segments=segments,
+        notes=(f"its segments overlap in {overlap:,} voxels; the smaller counts",) * bool(overlap),
     )
 
 
-def _affine(fields: dict[str, Any]) -> NDArray:
-    affine, directions = np.eye(4), fields["space directions"][:, :3].T
-    affine[: directions.shape[0], : directions.shape[1]] = directions
-    origin = np.nan_to_num(fields.get("space origin", [0]))[:3]
-    affine[: len(origin), 3] = origin
-    return np.diag([*_SIGNS.get(fields.get("space", "").lower(), (1, 1, 1)), 1]) @ affine
+def _geometry(header: dict[str, Any], space: list[int]) -> Geometry:
+    grid = tuple(header["sizes"][space].tolist())
+    kept = {name: header[name] for name in _WHOLE if name in header}
+    kept |= {name: np.asarray(header[name])[space] for name in _BY_AXIS if name in header}
+    unit = unit_of(next(iter(kept.get("space units", kept.get("units", []))), ""))
+    steps = kept.get("spacings", np.full(len(grid), math.nan))
+    directions = np.diag(np.nan_to_num(steps, nan=1))
+    # An axis starts at the edge of its first pixel, unless that is a node.
+    cells = np.not_equal(kept.get("centerings", "cell"), "node")
+    origin = kept.get("space origin", kept.get("axis mins", math.nan) + cells * steps / 2)
+    if "space directions" in kept:
+        directions = kept["space directions"][:, :3].T
+        steps = np.linalg.norm(directions, axis=0)
+    placed, signs = np.eye(4), _SIGNS.get(kept.get("space", "").lower())
+    placed[: directions.shape[0], : directions.shape[1]] = directions
+    placed[: len(origin[:3]), 3] = np.nan_to_num(origin[:3])
+    if len(grid) == 2 and (normal := np.cross(placed[:3, 0], placed[:3, 1])).any():
+        placed[:3, 2] = normal / np.linalg.norm(normal)
+    in_itk = np.diag([*(signs or _SIGNS["lps"]), 1]) @ placed
+    affine = rescaled(in_itk, unit, "mm") if signs and "space directions" in kept else None
+    return Geometry(".nrrd", steps_of(grid, steps), unit, grid, affine, in_itk, kept)
 
 
-def encode(labels: NDArray, geometry: Geometry, stamp: str) -> bytes:
+def encode(
+    labels: NDArray, geometry: Geometry, text: dict[str, str], classes: list[Label], slicer: bool
+) -> bytes:
+    """A file for `slicer` has three axes, even if it holds a picture."""
     import nrrd
 
     grid, affine = geometry.placed(labels.shape)
-    header: dict[str, Any] = {STAMP: stamp} if stamp else {}
+    grid, lps = (*grid, 1)[: max(len(grid), 3 * slicer)], (LPS @ affine)[:3].T
     if isinstance(geometry.header, dict) and grid == geometry.grid:
-        header |= geometry.header
-    elif geometry.affine is not None or geometry.spacing(labels.ndim):
-        lps = (np.diag([*_SIGNS["lps"], 1]) @ affine)[:3].T
-        header |= {"space": "left-posterior-superior", "space origin": lps[3]}
-        header |= {"space directions": lps[: len(grid)]}
-        header |= {"space units": [geometry.unit] * 3} if geometry.unit else {}
-    header |= {"kinds": ["domain"] * len(grid)}
+        header = geometry.header
+    elif len(grid) == 2:  # ITK wants a space of two axes, and sees a tilted plane from above.
+        axes = lps[:2, :2] if abs(np.linalg.det(lps[:2, :2])) > 0 else np.eye(2)
+        stretch = np.linalg.norm(lps[:2], axis=1) / np.linalg.norm(axes, axis=1)
+        header = {"space dimension": 2, "space origin": lps[3, :2]}
+        header |= {"space directions": stretch[:, np.newaxis] * axes}
+    else:
+        header = {"space": "left-posterior-superior", "space origin": lps[3]}
+        header |= {"space directions": lps[:3]}
+    if geometry.unit and not isinstance(geometry.header, dict):
+        header |= {"space units": ["mm"] * len(grid)}
+    header = header | {"kinds": ["domain"] * len(grid)}
     nrrd.write(buffer := io.BytesIO(), labels.T.reshape(grid), header, compression_level=6)
-    return buffer.getvalue()
+    if all(label.name and label.value >= 0 for label in classes):
+        text = text | _slicer.fields(classes, grid)
+    entries = "".join(f"\n{key}:={value}" for key, value in text.items())  # pynrrd writes ASCII.
+    return buffer.getvalue().replace(b"\n\n", f"{entries}\n\n".encode(), 1)

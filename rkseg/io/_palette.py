@@ -22,12 +22,20 @@ def class_colours(count: int) -> Bytes:
     return np.array([*map(ImageColor.getrgb, COLOURS), *further])[:count].astype(np.uint8)
 
 
+_OURS = {colour_of(colour) for colour in class_colours(256)}
+
+
 def colours_of(classes: Sequence[Label]) -> list[Colour]:
     """The classes' own colours, unless they are too dark or too alike to show them."""
     own = [label.colour for label in classes if label.colour]
     if len(set(own)) == len(classes) and (classes[0].painted or max(map(max, own)) > 50):
         return own
     return [colour_of(colour) for colour in class_colours(len(classes))]
+
+
+def has_own_colour(label: Label) -> bool:
+    """Whether somebody chose its colour. Ours only go by its place among the classes."""
+    return label.painted or (label.colour is not None and label.colour not in _OURS)
 
 
 def viewable(image: NDArray) -> Bytes:

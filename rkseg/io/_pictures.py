@@ -11,6 +11,7 @@ import PIL.Image
 from numpy.typing import NDArray
 from PIL import ExifTags, PngImagePlugin
 
+from ._geometry import Geometry
 from ._raster import Raster, Refusal, TooManyPixels, check_size
 
 _GREY_MODES = ("1", "L", "I", "F", "I;16", "I;16B", "I;16L")
@@ -34,9 +35,16 @@ def read(stream: BinaryIO, head: bytes, most: int) -> Raster:
         raster = replace(
             _stored(picture, stream, head),
             lossy=picture.format in ("JPEG", "MPO", "AVIF") or head[12:16] == b"VP8 ",
+            geometry=Geometry(dpi=_dpi(picture)),
             text=dict(getattr(picture, "text", {})),
         )
         return raster.upright(picture.getexif().get(ExifTags.Base.Orientation))
+
+
+def _dpi(picture: PIL.Image.Image) -> tuple[float, float] | None:
+    """Of the everyday pictures, ITK heeds only a JPEG's own."""
+    dpi = picture.info.get("dpi", (0, 0))
+    return dpi if picture.info.get("jfif_unit") and all(dpi) else None
 
 
 def _stored(picture: PIL.Image.Image, stream: BinaryIO, head: bytes) -> Raster:

@@ -1,20 +1,22 @@
 """What every format's reader returns, and the limits that it checks before it decodes."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ._classes import Label
 from ._geometry import Geometry
 
 MAX_PIXELS = 175_000_000  # Pillow refuses a little above this.
 MAX_BYTES = 2_000_000_000
 MAX_CHANNELS = 64  # Of an array that does not name its axes. A longer last axis is one of space.
 
-#: The keys of the text that marks a mask of ours, and scribbles from the canvas.
-STAMP, CANVAS_KEY = "rkseg-mask", "rkseg-scribbles"
+#: The keys of the text that marks a mask of ours, lists its classes, and marks a canvas's file.
+STAMP, CLASSES, CANVAS_KEY = "rkseg-mask", "rkseg-classes", "rkseg-scribbles"
 
 # The orientation tag of TIFF and EXIF: whether to transpose, which axes to reverse then, and words.
 _TURNS = {
@@ -56,6 +58,8 @@ class Raster:
     lossy: bool = False
     geometry: Geometry = field(default_factory=Geometry)
     text: dict[str, str] = field(default_factory=dict)
+    #: The class of each value, if the file is a segmentation from 3D Slicer. There 0 is no label.
+    segments: dict[int, Label] | None = None
     notes: tuple[str, ...] = ()
 
     def keeps_alpha(self) -> bool:
@@ -97,10 +101,13 @@ class Raster:
         )
 
 
-def stamp_in(field: str) -> dict[str, str]:
+def as_lines(text: Mapping[str, str]) -> str:
     """For a format that has a field of free text, and no keys."""
-    key, _, stamp = field.partition(" ")
-    return {STAMP: stamp} if key == STAMP else {}
+    return "\n".join(f"{key} {value}" for key, value in text.items())
+
+
+def from_lines(lines: str) -> dict[str, str]:
+    return dict(re.findall(r"^(rkseg-\w+) (.*)", lines, re.MULTILINE))
 
 
 def check_size(space: Sequence[int], channels: int, dtype: DTypeLike, most: int) -> None:

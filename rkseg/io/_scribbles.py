@@ -11,10 +11,10 @@ from .._base import checks
 from .._base.checks import Integers
 from .._model import examples
 from . import _layers, _shapes
-from ._classes import Label, colour_of
+from ._classes import Label
 from ._files import decode, head_of, opened
-from ._geometry import laid_on
 from ._images import Image, as_image, axes_of, fitted
+from ._labels import BLURRED, DARK, legend_of, on_grid, stored_labels
 from ._raster import CANVAS_KEY, MAX_PIXELS, STAMP, Raster, TooManyPixels
 
 CANVAS_VERSION = "1"
@@ -153,9 +153,8 @@ def read_file(path: Path, image: Image | ArrayLike) -> ScribbleFile:
                 f"be one size, within the limit of {MAX_PIXELS:,}"
             ) from None
         file = _from_raster(raster, image)
-    values, note = laid_on(file.values, raster.geometry, image._geometry)
-    notes = (*raster.notes, *file.notes, *([note] if note else []))
-    return replace(file, values=values, notes=notes)
+        values, notes = on_grid(file.values, raster, image)
+    return replace(file, values=values, notes=(*notes, *file.notes))
 
 
 def _from_raster(raster: Raster, image: Image) -> ScribbleFile:
@@ -164,12 +163,16 @@ def _from_raster(raster: Raster, image: Image) -> ScribbleFile:
     ours = bool(version or raster.text.get(STAMP)) and not raster.channels
     rgba = None if ours else _as_rgba(raster, image)
     if rgba is not None and (raster.palette is None or _layers.is_painting(raster.array, rgba)):
-        return ScribbleFile(*_layers.read(rgba, image.pixels, raster.lossy))
-    values, unlabelled, legend = stored_labels(raster), 0 if version else None, {}
+        file = ScribbleFile(*_layers.read(rgba, image.pixels, raster.lossy))
+        grey = (rgba[..., :3] == rgba[..., :1]).all() and np.ptp(rgba[..., 0]) > 0
+        if raster.lossy and grey and len(file.legend) < 2:
+            raise ValueError(BLURRED)
+        return file
+    values, legend = stored_labels(raster), legend_of(raster)
+    unlabelled = 0 if version or raster.segments is not None else None
     clear = [] if raster.transparent is None else [raster.transparent]
     if raster.palette is not None:
         clear = np.flatnonzero(raster.palette[:, 3] == 0).tolist()
-        legend = {k: Label(k, colour_of(colour)) for k, colour in enumerate(raster.palette[:, :3])}
     elif raster.alpha and not raster.paged and (hidden := raster.array[..., -1] == 0).any():
         free = next(k for k in range(0, -9, -1) if k not in values[~hidden])
         values, clear = np.where(hidden, free, values.astype(np.int64)), [free]
@@ -177,20 +180,8 @@ def _from_raster(raster: Raster, image: Image) -> ScribbleFile:
     # Label files often make the background class transparent, and have 255 for no label.
     if clear and not version and np.mean(values == checks.NO_LABEL) < 0.8:
         values, unlabelled = _merged(values, clear), clear[0]
-    return ScribbleFile(values, unlabelled, legend, foreign_palette=bool(legend) and not ours)
-
-
-def stored_labels(raster: Raster) -> Integers:
-    """The values that a file stores, whatever it shows them as."""
-    array = raster.array
-    if raster.channels:
-        colours = array[..., : -1 if raster.alpha else None]
-        if not raster.paged and (colours != colours[..., :1]).any():
-            raise ValueError("it is in colour, or has several channels; save it as label values")
-        array = raster.pages() if raster.paged else array[..., 0]
-    if array.dtype.kind == "f" and (array != np.floor(array))[np.isfinite(array)].any():
-        raise ValueError("it holds fractions, and labels are whole numbers; scribbles come second")
-    return np.ascontiguousarray(checks.label_array("it", array))
+    foreign_palette = raster.palette is not None and not ours
+    return ScribbleFile(values, unlabelled, legend, foreign_palette=foreign_palette)
 
 
 def _as_rgba(raster: Raster, image: Image) -> NDArray[np.uint8] | None:
@@ -207,8 +198,11 @@ def _as_rgba(raster: Raster, image: Image) -> NDArray[np.uint8] | None:
         coloured = raster.channels and not (raster.paged and fitted(image, raster.pages().shape))
     if not coloured or array.shape[2:] not in ((2,), (3,), (4,)):
         return None
+    shades = array[..., : -1 if raster.alpha else None]
+    lone = np.count_nonzero(shades.any(axis=(0, 1))) == 1 < shades.shape[2]
+    if lone and shades.max() < DARK and not raster.lossy:  # Labels on one channel
+        return None
     if array.dtype == np.uint16 and raster.channels:
-        shades = array[..., : -1 if raster.alpha else None]
         if not raster.paged and (shades == shades[..., :1]).all():
             return None
         array = (array >> (8 if array.max() > 255 else 0)).astype(np.uint8)

@@ -4,7 +4,6 @@ import base64
 import io
 import json
 import math
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, BinaryIO
@@ -15,7 +14,7 @@ from PIL import Image, ImageDraw
 
 from .._base.checks import Integers
 from . import _pictures
-from ._classes import Label, number
+from ._classes import Label, number, tidy
 from ._raster import MAX_PIXELS
 
 UNLABELLED = -1
@@ -153,7 +152,7 @@ def _shape(count: int, name: Any, kind: Any, points: Any, origin: int, mask: Any
         raise ValueError(f"its shape {count} needs {_LEAST_POINTS[kind]} or more points (x, y)")
     where = f"a coordinate of its shape {count}"
     found = [(_float(x, where) - origin, _float(y, where) - origin) for x, y in points]
-    return _Shape(unicodedata.normalize("NFC", str(name).strip()), kind, found, mask)
+    return _Shape(tidy(name), kind, found, mask)
 
 
 def _size(height: Any, width: Any) -> Point | None:

@@ -10,18 +10,18 @@ import numpy as np
 import PIL.Image
 import tifffile
 from numpy.typing import NDArray
-from tifffile import COMPRESSION, PHOTOMETRIC
+from tifffile import COMPRESSION, PHOTOMETRIC, RESUNIT
 
 from ._geometry import Geometry, converted, unit_of
 from ._raster import (
     CANVAS_KEY,
-    STAMP,
     Raster,
     arranged,
+    as_lines,
     check_size,
     check_unnamed,
+    from_lines,
     squeezed,
-    stamp_in,
 )
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -56,7 +56,7 @@ def read(stream: BinaryIO, most: int) -> Raster:
             paged=len(long) == 3 and long[0] in "CS",
             lossy=page.compression in _JPEG,
             geometry=_geometry(tiff, page, timed="T" in long),
-            text=stamp_in(page.software) | {CANVAS_KEY: str(described.get(CANVAS_KEY, ""))},
+            text=from_lines(page.software) | {CANVAS_KEY: str(described.get(CANVAS_KEY, ""))},
         )
         if any(s not in parts and not s.keyframe.is_reduced for s in tiff.series):
             raster = replace(raster, notes=(f"read the first of its {len(tiff.series)} images",))
@@ -80,7 +80,9 @@ def _coloured(raster: Raster, page: Any) -> Raster:
 
 
 def _geometry(tiff: tifffile.TiffFile, page: Any, timed: bool) -> Geometry:
-    """A plain TIFF's resolution is for printing, and is not taken as spacing."""
+    per_inch = {RESUNIT.INCH: 1, RESUNIT.CENTIMETER: 2.54}.get(page.resolutionunit, 0)
+    across, down = (per_inch * dots for dots in page.resolution)
+    dpi = (across, down) if across and down and "XResolution" in page.tags else None
     imagej = tiff.imagej_metadata or {}
     if tiff.is_ome:
         pixels = ElementTree.fromstring(tiff.ome_metadata or "").find("{*}Image/{*}Pixels")
@@ -91,22 +93,25 @@ def _geometry(tiff: tifffile.TiffFile, page: Any, timed: bool) -> Geometry:
         steps = [float(imagej.get("spacing", 1)), *(1 / (r or 1) for r in page.resolution[::-1])]
         units = [imagej.get(name, imagej.get("unit", "")) for name in ("zunit", "yunit", "unit")]
     else:
-        return Geometry(".tif")
+        return Geometry(".tif", dpi=dpi)
     unit = unit_of(units[-1])
     z, y, x = (converted(abs(s), unit_of(u), unit) for s, u in zip(steps, units, strict=True))
-    return Geometry(".tif", (math.nan if timed else z, y, x), unit)
+    return Geometry(".tif", (math.nan if timed else z, y, x), unit, dpi=dpi)
 
 
 def encode(
-    labels: NDArray, palette: NDArray[np.uint8] | None, geometry: Geometry, stamp: str
+    labels: NDArray, palette: NDArray[np.uint8] | None, geometry: Geometry, text: dict[str, str]
 ) -> bytes:
-    """With spacing, it is ImageJ's TIFF if it has a palette, and otherwise OME's."""
+    """With spacing, it is ImageJ's TIFF if that can hold it, and otherwise OME's."""
     options: dict[str, Any] = {"photometric": "minisblack", "compression": "zlib"}
     metadata: dict[str, Any] = {"axes": "ZYX"[-labels.ndim :]}
     spacing = geometry.spacing(labels.ndim)
-    if palette is not None:
-        options |= {"photometric": "palette", "colormap": 257 * palette.T.astype(np.uint16)}
-    if spacing and palette is not None:
+    if palette is not None:  # ImageJ shows a grey file's colour table. ITK reads the values.
+        table = 257 * palette.T.ravel().astype(np.uint16)
+        options |= {"extratags": [("ColorMap", "H", table.size, table)]}
+    if geometry.dpi:
+        options |= {"resolution": geometry.dpi, "resolutionunit": RESUNIT.INCH}
+    if spacing and palette is not None and not geometry.dpi:
         options |= {"imagej": True, "resolution": (1 / spacing[-1], 1 / spacing[-2])}
         metadata |= {"unit": geometry.unit or "pixel"}
         metadata |= {"spacing": spacing[0]} if labels.ndim == 3 else {}
@@ -114,8 +119,6 @@ def encode(
         options |= {"ome": True}
         for axis, step in zip("XYZ", spacing[::-1], strict=False):
             metadata[f"PhysicalSize{axis}"] = converted(step, geometry.unit, "um")
-    software = f"{STAMP} {stamp}" if stamp else None
-    tifffile.imwrite(
-        buffer := io.BytesIO(), labels, metadata=metadata, software=software, **options
-    )
+    buffer = io.BytesIO()
+    tifffile.imwrite(buffer, labels, metadata=metadata, software=as_lines(text), **options)
     return buffer.getvalue()

@@ -21,10 +21,10 @@ class Case:
     spacing: Sequence[float] | None = None
 
 
-def report(cases: Iterable[Case], ignore: int, values: Sequence[int] = ()) -> dict[str, Any]:
+def report(cases: Iterable[Case], ignore: int, values: Sequence[int | str] = ()) -> dict[str, Any]:
     """Scores run from 0 to 100. If there are `values`, the cases hold positions among them."""
     total, mious, outlines = Confusion(), [], []
-    rows: dict[str, dict[int, dict[str, Any]]] = {}
+    rows: dict[str, dict[int | str, dict[str, Any]]] = {}
     for case in cases:
         if not (counts := confusion_of(case.prediction, case.truth, ignore)):
             continue
@@ -42,7 +42,7 @@ def report(cases: Iterable[Case], ignore: int, values: Sequence[int] = ()) -> di
             for k, dice in dice_of(counts).items()
         }
     pooled = {f"pooled_{name}": 100 * x for name, x in asdict(scores_of(total)).items()}
-    classes = sorted({k for row in rows.values() for k in row})
+    classes = [values[k] if values else k for k in dice_of(total)]
     commonest = total.most_common(1)[0][0][0]
     background = 0 if 0 in classes else values[commonest] if values else commonest
     per_case = {
@@ -73,9 +73,14 @@ def as_csv(found: dict[str, Any]) -> bytes:
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["case", "class", "dice", "hd95"])
     for name, row in found["per_case"].items():
-        quote = "'" * name.startswith(tuple("=+-@\t\r"))  # A spreadsheet would run it as a formula.
-        writer.writerows([quote + name, k, x["dice"], x["hd95"]] for k, x in row["classes"].items())
+        for k, scores in row["classes"].items():
+            writer.writerow([_as_text(name), _as_text(k), scores["dice"], scores["hd95"]])
     return text.getvalue().encode(errors="surrogateescape")
+
+
+def _as_text(cell: int | str) -> int | str:
+    """Or a spreadsheet would run it as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
 
 
 def _means(rows: list[dict[str, Any]]) -> dict[str, float]:
@@ -88,5 +93,6 @@ def _rounded(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _rounded(x) for key, x in value.items()}
     if isinstance(value, float):
-        return None if np.isnan(value) else round(float(value), 2)
+        small = float(f"{value:.2g}")  # Such as microns, in millimetres
+        return None if np.isnan(value) else small if small < 0.1 else round(float(value), 2)
     return value

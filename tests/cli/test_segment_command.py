@@ -41,7 +41,12 @@ def test_the_mask_keeps_the_values_and_is_visible(files, capsys, name):
     assert run(f"image.png marks.png -o {name} --overlay look.JPG") == 0
     assert capsys.readouterr().out == "took 0 as unlabelled; classes 3, 7\n"
     np.testing.assert_array_equal(pixels(name), files)
-    assert pixels(name, "RGB").max(axis=2).min() > 100
+    if name.endswith("png"):
+        shown = pixels(name, "RGB")
+    else:
+        with tifffile.TiffFile(name) as tiff:
+            shown = tiff.pages[0].colormap.T[files] >> 8
+    assert shown.max(axis=2).min() > 100
     assert pixels("look.JPG").shape == (30, 40, 3)
 
 

@@ -15,8 +15,8 @@ from hypothesis.extra import numpy as arrays
 from PIL import Image
 
 from rkseg import io
+from rkseg.io import read_mask
 from rkseg.io._guard import check_replaceable
-from rkseg.io._masks import read_mask
 
 STORED = Path(__file__).parents[1] / "stored" / "masks-1"
 

@@ -437,3 +437,27 @@ def test_real_files(data_folder):
         for path in root.glob(pattern):
             with Image.open(path) as picture:
                 np.testing.assert_array_equal(read_file(path, PHOTO).values, picture)
+
+
+@pytest.mark.parametrize("way", ["rgb.png", "last.npy", "hyperstack.tif", "napari.tif"])
+def test_labels_on_one_channel(tmp_path, way):
+    pixels, expected = PHOTO, LABELS
+    if way.endswith("tif"):
+        pixels, expected = np.stack([PHOTO] * 5), np.stack([LABELS] * 5)
+    marks = expected[..., None] * np.array([0, 1, 0], np.uint8)
+    if way == "rgb.png":
+        Image.fromarray(marks).save(tmp_path / way)
+    elif way == "last.npy":
+        Image.fromarray(PHOTO).save(tmp_path / "image.png")
+        pixels = read_image(tmp_path / "image.png")
+        np.save(tmp_path / way, marks.astype(np.int32))
+    else:
+        named = {"imagej": True, "metadata": {"axes": "ZCYX"}} if "hyper" in way else {}
+        tifffile.imwrite(tmp_path / way, np.moveaxis(marks, -1, 1), photometric=1, **named)
+    np.testing.assert_array_equal(read_scribbles(tmp_path / way, pixels).values, expected)
+
+
+def test_a_channel_for_each_class_is_refused_as_such(tmp_path):
+    np.save(tmp_path / "a.npy", np.stack([LABELS[..., None] == [1, 2, 3]] * 5).astype(np.int32))
+    with pytest.raises(ValueError, match="different labels on 3 channels"):
+        read_scribbles(tmp_path / "a.npy", np.stack([PHOTO] * 5))

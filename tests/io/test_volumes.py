@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from rkseg.io import read_image, read_scribbles, write_mask
-from rkseg.io._masks import mask_suffix, read_mask
+from rkseg.io import mask_suffix, read_image, read_mask, read_scribbles, write_mask
 
 VOLUME = np.random.default_rng(0).integers(100, 900, (5, 6, 7), np.uint16)
 MARKS = np.zeros(VOLUME.shape, np.uint8)
@@ -78,7 +77,9 @@ def test_spacing_goes_in_and_out_of_every_format(tmp_path, name):
         for labels in (MARKS, 1000 * MARKS.astype(int) - 1):
             write_mask(path := tmp_path / f"mask{suffix}", labels, like=image)
             np.testing.assert_array_equal(read_mask(path).pixels, labels)
-            assert read_mask(path).spacing == pytest.approx(SPACING)
+            # NRRD is written in millimetres, as ITK reads it. The others keep a scale of microns.
+            spacing = image.spacing_mm if suffix == ".nrrd" else SPACING
+            assert read_mask(path).spacing == pytest.approx(spacing)
 
 
 @pytest.mark.parametrize("name", ["a.nii.gz", "a.nrrd"])

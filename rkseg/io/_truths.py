@@ -1,0 +1,125 @@
+"""Read a mask as people save it: as label values, in colours, or in black and white with greys."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage, spatial
+
+from .._base.checks import Integers
+from ._classes import SAME_BRUSH, Label, colour_of
+from ._files import decode, opened
+from ._images import Image
+from ._labels import BLURRED, DARK, legend_of, on_grid, stored_labels
+from ._layers import as_rgba
+from ._raster import STAMP, Raster
+
+#: In a file of colours, black has the value 0, and any other this plus its hex code.
+UNNUMBERED = 1 << 24
+_BLACK, _WHITE = (0, 0, 0), (255, 255, 255)
+
+
+@dataclass(frozen=True, eq=False)
+class Mask(Image):
+    """Its pixels are the values of its classes."""
+
+    areas: dict[Label, int] = field(default_factory=dict)
+
+
+def read_mask(path: Path, like: Image | None = None, expected: Collection[Label] = ()) -> Mask:
+    """On the grid of `like`, if it is given. The `expected` classes are never taken for noise."""
+    with opened(path) as (stream, name):
+        raster = decode(stream, name)
+        (values, legend, said), notes = _classes(raster, expected), raster.notes
+        if like is not None:
+            values, notes = on_grid(values, raster, like)
+    geometry = like._geometry if like and like._geometry.affine is not None else raster.geometry
+    found, counts = (x.tolist() for x in np.unique(values, return_counts=True))
+    areas = {legend.get(k) or Label(k): n for k, n in zip(found, counts, strict=True)}
+    if raster.segments is not None:  # It may be cropped to its segments.
+        areas.setdefault(Label(0), 0)
+    spacing = geometry.spacing(values.ndim)
+    return Mask(values, spacing, (*notes, *said), geometry, values.ndim, areas=areas)
+
+
+def _classes(
+    raster: Raster, expected: Collection[Label]
+) -> tuple[Integers, dict[int, Label], tuple[str, ...]]:
+    """The values, their legend, and notes."""
+    if (shown := _shown(raster)) is None:
+        return stored_labels(raster), legend_of(raster), ()
+    packed = shown @ np.array([1 << 16, 1 << 8, 1], np.int32)
+    codes, which, counts = np.unique(packed, return_inverse=True, return_counts=True)
+    colours = codes[:, np.newaxis] >> [16, 8, 0] & 255
+    grey = (colours == colours[:, :1]).all()
+    if raster.lossy and 0 < colours.max() < DARK:
+        raise ValueError(BLURRED)
+    flat = ndimage.minimum_filter(which, 3) == ndimage.maximum_filter(which, 3)
+    solid = np.bincount(which[flat], minlength=len(codes)) > 0.1 * counts
+    known = [_BLACK, _WHITE, *sorted(c.colour or (c.value,) * 3 for c in expected)]
+    notes: tuple[str, ...] = ()
+    if (meant := _meant(colours, counts, solid, np.array(known), raster.lossy)) is not None:
+        notes = ("took its stray shades as the nearest class",) * bool((meant != colours).any())
+        colours, grey = meant, (meant == meant[:, :1]).all()
+    elif raster.lossy:
+        raise ValueError(BLURRED)
+    elif raster.palette is not None:
+        distinct = len(codes) == len(np.unique(raster.array))
+        if not (distinct and {*codes.tolist()} <= {0, 0xFFFFFF}):  # Black and white is no legend.
+            return stored_labels(raster), legend_of(raster) if distinct and not grey else {}, ()
+    if grey or (colours.max() < DARK and np.count_nonzero(colours.any(axis=0)) == 1):
+        return colours.max(axis=1).astype(np.uint8)[which], {}, notes
+    values = np.where(colours.any(axis=1), UNNUMBERED + colours @ [1 << 16, 1 << 8, 1], 0)
+    pairs = zip(values.tolist(), colours, strict=True)
+    legend = {k: Label(k, colour_of(colour), painted=True) for k, colour in pairs}
+    return values.astype(np.int32)[which], legend, notes
+
+
+def _shown(raster: Raster) -> NDArray[np.uint8] | None:
+    """The file as an RGB picture on black, or None if it can only be label values."""
+    array, picture = raster.array, raster.geometry.suffix in (None, ".tif") and not raster.paged
+    ours = raster.text.get(STAMP) and not raster.channels
+    if ours or not picture or array.dtype != np.uint8:
+        return None
+    if raster.palette is not None:
+        return raster.palette[array, :3]
+    channels = array.shape[-1] if raster.channels else 1
+    if channels > 4 or (channels == 1 and array.max() < DARK and not raster.lossy):
+        return None
+    space = array.shape[: array.ndim - bool(raster.channels)]
+    rgba = as_rgba(array.reshape(1, -1, channels)).reshape(*space, 4)
+    colours, opacity = rgba[..., :3], rgba[..., 3:]
+    if opacity.min() < opacity.max() and not colours[opacity[..., 0] > 0].any():  # Black on clear
+        return opacity.repeat(3, axis=-1)
+    return colours * (opacity >= opacity.max() / 2)
+
+
+def _meant(
+    colours: Integers, counts: Integers, solid: NDArray[np.bool_], known: Integers, lossy: bool
+) -> Integers | None:
+    """The colour that each stands for, or None if all are meant as they are.
+
+    A class is a `known` colour, or one that fills a region. JPEG, resizing and soft brushes leave
+    other shades, which are bright and many, or else are a few specks.
+    """
+    gaps, closest = spatial.KDTree(known).query(colours, p=np.inf)
+    grey, bright = (colours == colours[:, :1]).all(axis=1), colours.max(axis=1) >= DARK
+    candidates = np.flatnonzero(solid | ((gaps <= SAME_BRUSH) & (grey.all() | (bright & ~grey))))
+    centres: list[int] = []
+    for k in sorted(candidates, key=lambda k: -counts[k] if solid[k] else gaps[k]):
+        if (abs(colours[centres] - colours[k]).max(axis=1) > SAME_BRUSH).all():
+            centres.append(k)
+    if len(centres) < 2:
+        return colours if lossy and len(colours) == 1 else None
+    stray = ~np.isin(np.arange(len(colours)), centres)
+    offsets, nearest = spatial.KDTree(colours[centres]).query(colours)
+    blend = (offsets <= SAME_BRUSH) | grey
+    specks = (stray & (gaps > 0)).any() and counts[stray].sum() < 0.02 * counts[bright].sum()
+    many = np.sum(stray & bright & ~solid) >= (3 if blend.all() else 9)
+    regions = counts[stray & solid].sum() > counts[stray & ~solid].sum()
+    if not ((specks and blend[stray].all()) or ((lossy or many) and not regions)):
+        return None
+    exact = np.where((gaps <= SAME_BRUSH)[:, np.newaxis], known[closest], colours)
+    return np.where(bright[:, np.newaxis], exact, 0)[centres][nearest]
