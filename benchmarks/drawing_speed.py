@@ -50,10 +50,12 @@ def measure(scene: NDArray, mask: NDArray, folder: str) -> dict[str, object]:
 
     def stroke(exact: bool) -> None:
         y, x = next(places)
-        edit = {"do": "stroke", "id": uuid.uuid4().hex, "drawing": "", "slice": 0}
+        drawing = canvas._state["drawing"]
+        edit = {"do": "stroke", "id": uuid.uuid4().hex, "drawing": drawing, "slice": 0}
         edit |= {"brush": 1, "width": 8, "points": [(x, y), (x + 0.01, y)]}
         look = {"do": "look", "id": "", "window": [0, 0, 1], "exact": exact, "unsure": False}
-        canvas._receive(canvas, look | {"edits": [edit]}, [])
+        for message in (edit, look):
+            canvas._receive(canvas, message, [])
         assert "up to date. Saved" in canvas._state["status"], canvas._state
 
     def typical(work: Callable[[], object]) -> float:

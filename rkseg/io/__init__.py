@@ -5,8 +5,9 @@ The manual's page on the command line lists the kinds of file.
 
 # ruff: noqa: F401 (the names that are not in __all__ are for rkseg's other packages)
 from ._classes import Colour, Label, agree, colour_of, identity, renumbered, spelled
-from ._files import SCAN_SUFFIXES, located, split_name
+from ._files import SCAN_SUFFIXES, decode, located, split_name
 from ._guard import check_replaceable
+from ._hdf5_parts import hdf5_alone, images_in
 from ._images import Image, as_image, as_seen_by, axes_of, fitted, read_image, read_within
 from ._masks import (
     MASK_SUFFIXES,

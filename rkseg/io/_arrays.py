@@ -41,14 +41,18 @@ def encode_npy(labels: NDArray, text: dict[str, str]) -> bytes:
     return buffer.getvalue() + as_lines(text).encode()
 
 
+def array_names(file: Any) -> list[str]:
+    """Those of an open HDF5 file that could be images."""
+    names: list[str] = []
+    file.visit(names.append)
+    return [name for name in names if getattr(file[name], "ndim", 0) >= 2]
+
+
 def read_hdf5(stream: BinaryIO, name: str | None, most: int) -> Raster:
     import h5py
 
     with h5py.File(stream, "r") as file:
-        names: list[str] = []
-        file.visit(names.append)
-        names = [n for n in names if getattr(file[n], "ndim", 0) >= 2]
-        if not names:
+        if not (names := array_names(file)):
             raise Refusal("it has no array of two or more axes")
         chosen = name.strip("/") if name else names[0]
         if chosen not in names or (not name and len(names) > 1):

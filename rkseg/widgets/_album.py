@@ -1,9 +1,12 @@
-"""The drawings that one canvas steps through, made from its arguments."""
+"""The drawings that one canvas steps through: its own images, and then the rest of its folder's."""
 
 import hashlib
 import os
 import re
+import shutil
 import tempfile
+import uuid
+import weakref
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -12,14 +15,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..datasets._folders import files_in
-from ..io import Image, read_image, read_scribbles
+from ..datasets import files_in
+from ..io import Image, images_in, located, read_image, read_scribbles
 from . import _folder, _strokes
 from ._drawing import Drawing
-from ._picture import Picture
+from ._open_image import OpenImage
 
 AnyPath = str | os.PathLike[str]
-_CHANNELS = 8  # An array's last axis of up to this length is always channels, if no scribbles say.
 
 
 class Album:
@@ -30,32 +32,37 @@ class Album:
         unlabelled: int,
         folder: AnyPath | None,
     ) -> None:
+        self.id = uuid.uuid4().hex  # A new one tells the browser to send again what it has kept.
         self.root = None if folder is None else _full(folder)
         self.drawings: list[Drawing] = []
         self.index = 0
         self.many_objects: bool | None = None
         self.applied: set[str] = set()  # The browser may send an edit twice.
-        self._uploads: dict[str, Drawing] = {}
-        if isinstance(image, str | os.PathLike) and _full(image).is_dir():
+        self._by_origin: dict[str, Drawing] = {}
+        path = _full(image) if isinstance(image, str | os.PathLike) else None
+        pixels = ""
+        if path and path.is_dir():
             if scribbles is not None:
                 raise ValueError(f"image is the folder {image}, so leave scribbles out")
-            source = self._add_folder(_full(image))
+            self._add_folder(path)
+        elif path and scribbles is None and len(images_in(path)) > 1:
+            self._include(self._drawings_of([path]))
         else:
-            source = self._add_one(image, scribbles, unlabelled)
+            pixels = self._add_one(read_image(path) if path else image, path, scribbles, unlabelled)
         if self.root:
             _folder.check_joinable(self.root)
+            self._include(self._drawings_of(_folder.listed(self.root / "images")))
         #: Equal for equal arguments.
-        self.identity = f"{source} {unlabelled} {self.root}"
+        self.identity = f"{path} {pixels} {unlabelled} {self.root}"
 
     @property
     def drawing(self) -> Drawing:
         return self.drawings[self.index]
 
-    def named(self, name: str) -> Drawing:
-        for drawing in self.drawings:
-            if drawing.name == name:
-                return drawing
-        raise ValueError(f"{name} is no longer on the canvas")
+    def find(self, key: str) -> Drawing:
+        if (drawing := self._by_key().get(key)) is None:
+            raise ValueError(f"{Path(key).name} is no longer on the canvas")
+        return drawing
 
     def turn_to(self, index: int) -> None:
         if 0 <= index < len(self.drawings) and index != self.index:
@@ -63,78 +70,90 @@ class Album:
             self.index = index
 
     def take_new_files(self, later: "Album") -> None:
-        """Add the pictures that the folder has gained."""
-        current, known = self.drawing, {drawing.name: drawing for drawing in self.drawings}
-        listed = [known.pop(drawing.name, drawing) for drawing in later.drawings]
-        self.drawings = listed + [d for d in known.values() if d.edited or d is current]
+        """List the folder as it is now, and keep what the user has opened or drawn on."""
+        current = self.drawing
+        kept = [d for d in self.drawings if d.edited or d.uploaded or d is current]
+        self.drawings = list(dict.fromkeys(self._include(later.drawings) + kept))
         self.index = self.drawings.index(current)
 
     def upload(self, name: str, content: bytes) -> None:
-        name = re.sub(r"[^\w.() -]", "_", name)[-60:].lstrip(". ") or "picture"
-        digest = _folder.digest(content)
-        if self._uploads.get(digest) not in self.drawings:
-            drawing = self._drawing(Picture(_read_bytes(name, content)), Path(name), content)
-            if name in (other.name for other in self.drawings):
-                drawing.name += f" ({digest})"
-            self.drawings.append(drawing)
-            self._uploads[digest] = drawing
-        self.turn_to(self.drawings.index(self._uploads[digest]))
+        """The file lies in a temporary folder for as long as the album lasts."""
+        folder = Path(tempfile.mkdtemp(prefix="rkseg-"))
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        path = folder / (re.sub(r"[^\w.() -]", "_", name)[-60:].lstrip(". ") or "picture")
+        path.write_bytes(content)
+        try:
+            drawings = self._drawings_of([path])
+            if len(drawings) == 1:
+                _ = drawings[0].opened  # A file that cannot be read gets no place.
+        except ValueError as error:
+            cause = str(error).removeprefix(f"cannot read {path}: ")
+            raise ValueError(f"cannot open {name}: {cause}") from error
+        for drawing in drawings:
+            drawing.origin, drawing.uploaded = f"{_folder.digest(content)}/{drawing.name}", True
+        first = self._include(drawings)[0]
+        self.turn_to(self.drawings.index(first))
 
-    def _add_folder(self, source: Path) -> str:
+    def _by_key(self) -> dict[str, Drawing]:
+        return self._by_origin | {drawing.key: drawing for drawing in self.drawings}
+
+    def _include(self, drawings: list[Drawing]) -> list[Drawing]:
+        """An image has one drawing, however often it comes. Return that one for each."""
+        known = self._by_key()
+        included = [known.get(new.origin) or known.setdefault(new.key, new) for new in drawings]
+        self._by_origin |= {new.origin: kept for new, kept in zip(drawings, included, strict=True)}
+        self.drawings = list(dict.fromkeys(self.drawings + included))
+        return included
+
+    def _drawings_of(self, files: list[Path]) -> list[Drawing]:
+        """No image is read until it is shown."""
+        drawings = []
+        for path in (path for file in files for path in images_in(file)):
+            entry = self.root and _folder.Entry(self.root, *_folder.copy_of(path), source=path)
+            drawings.append(Drawing(path, partial(_read, path, entry), entry))
+        return drawings
+
+    def _add_folder(self, source: Path) -> None:
         images = source / "images" if (source / "images").is_dir() else source
-        paths = files_in(images)
+        paths = list(files_in(images).values())
         if self.root is None and images.name != "images":
             raise ValueError(
                 f"{source} has no images/ in it; say where to save, as folder='my-drawings'"
             )
         root = self.root = self.root or images.parent
-        for path in paths.values():
-            place = _folder.Place(root, path.name, path.read_bytes)
-            self.drawings.append(Drawing(path.name, partial(_read, path, place), place))
+        self._include(self._drawings_of(paths))
         times = {_folder.stem_of(p): p.stat().st_mtime_ns for p in root.glob("scribbles/[!.]*")}
-        self.index = int(np.argmax([times.get(stem, 0) for stem in paths]))  # The last drawn on
-        return str(images)
+        drawn_at = [times.get(_folder.stem_of(Path(d.key)), 0) for d in self.drawings]
+        self.index = int(np.argmax(drawn_at))
 
     def _add_one(
         self,
         source: ArrayLike | Image | AnyPath,
+        path: Path | None,
         scribbles: ArrayLike | AnyPath | None,
         unlabelled: int,
     ) -> str:
-        path = _full(source) if isinstance(source, str | os.PathLike) else None
-        space = start = None
-        if path:
-            image = read_image(path)
-        elif isinstance(source, Image):
+        """An image that is held in memory. Return a digest of it and its strokes."""
+        start = entry = None
+        if isinstance(source, Image):
             image = replace(source, pixels=source.pixels.copy())
         else:
             image = Image(np.array(source))
-            if image.pixels.ndim == 3 and image.pixels.shape[2] <= _CHANNELS:
-                space = image.pixels.shape[:2]
         if isinstance(scribbles, str | os.PathLike):
             image, start = _strokes.from_file(_full(scribbles), image, unlabelled)
         elif scribbles is not None:
             start = _strokes.from_array(scribbles, unlabelled)
-        picture = Picture(image, space if start is None else start.shape)
-        content = path.read_bytes() if path and self.root and path.is_file() else None
-        self.drawings.append(self._drawing(picture, path, content, start))
-        return f"{path} {_digest(image.pixels)} {None if start is None else _digest(start)}"
-
-    def _drawing(
-        self,
-        picture: Picture,
-        path: Path | None,
-        content: bytes | None,
-        start: _strokes.Strokes | None = None,
-    ) -> Drawing:
-        """For an image that is held in memory. `content` is its file's, if it had one."""
-        image, space, place = picture.image, picture.space, None
-        if self.root and path and content and _folder.can_be_copied(path):
-            place = _folder.Place(self.root, path.name, lambda: content)
-        elif self.root:
-            name = f"picture-{_digest(image.pixels)[:8]}.npy"
-            place = _folder.Place(self.root, name, partial(_folder.as_npy, image.pixels))
-        return Drawing(path.name if path else "", partial(Picture, image, space), place, start)
+        opened = OpenImage(image, None if start is None else start.shape)
+        image, digest = opened.image, _digest(opened.image.pixels)
+        if self.root:
+            name, read = f"picture-{digest[:8]}.npy", partial(_folder.as_npy, image.pixels)
+            # Earlier releases stored an HDF5 array under that name too.
+            if path and not (located(path)[1] and (self.root / "images" / name).exists()):
+                name, read_file = _folder.copy_of(path)
+                read = partial(bytes, read_file())  # The file may change before the first stroke.
+            entry = _folder.Entry(self.root, name, read)
+        self._include([Drawing(path, partial(OpenImage, image, opened.space), entry, start)])
+        return f"{digest} {None if start is None else _digest(start)}"
 
 
 def _full(path: AnyPath) -> Path:
@@ -148,19 +167,10 @@ def _digest(array: np.ndarray) -> str:
     return hashed.hexdigest()
 
 
-def _read(path: Path, place: _folder.Place) -> Picture:
+def _read(path: Path, entry: _folder.Entry | None) -> OpenImage:
     """Its scribbles, if it has sound ones, settle whether an axis holds channels or slices."""
     image = read_image(path)
-    with suppress(ValueError):
-        image = read_scribbles(place.scribbles(".png"), image, unlabelled=0).image
-    return Picture(image)
-
-
-def _read_bytes(name: str, content: bytes) -> Image:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, name)
-        path.write_bytes(content)
-        try:
-            return read_image(path)
-        except ValueError as error:
-            raise ValueError(str(error).removeprefix(f"cannot read {path}: ")) from error
+    if entry:
+        with suppress(ValueError):
+            image = read_scribbles(entry.scribbles(".png"), image, unlabelled=0).image
+    return OpenImage(image)

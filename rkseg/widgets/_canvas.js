@@ -1,5 +1,5 @@
 // The toolbar, the keys and the status line of rkseg.widgets.Canvas.
-// Python joins _kernel.js, _sheet.js and this file into one module.
+// Python joins _journal.js, _kernel.js, _sheet.js, _slices.js and this file into one module.
 
 function element(parent, tag, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
@@ -16,7 +16,7 @@ function slider(row, name, properties) {
 }
 
 function statusText(kernel, state) {
-  const count = kernel.edits.filter((edit) => edit.points).length;
+  const count = kernel.strokes.length;
   const kept = count ? ` ${count === 1 ? "1 stroke waits" : `${count} strokes wait`} here.` : "";
   if (kernel.stopped) return `The kernel has stopped or is cut off: run this cell again.${kept}`;
   if (kernel.late) return `No answer yet: the kernel is busy, or has stopped.${kept}`;
@@ -37,11 +37,11 @@ function render({ model, el }) {
   const wanted = () => ({ window: sheet.window, ...options });
   const kernel = new Kernel(model, wanted, update, ended.signal);
   const sheet = new Sheet(canvas, colours, {
-    waiting: () => kernel.edits,
+    waiting: () => kernel.strokes,
     stroked: (stroke) => kernel.edit(stroke),
     moved: () => kernel.look(),
   });
-  const edit = (what) => () => kernel.edit({ do: what, drawing: state.drawing });
+  const edit = (what) => () => state.locked || kernel.edit({ do: what, drawing: state.drawing });
   const choose = (brush) => () => ((sheet.brush = brush), update());
   const toggle = (name) => () => ((options[name] = !options[name]), kernel.look());
   const zoom = (factor) => () => sheet.zoom(factor);
@@ -71,15 +71,16 @@ function render({ model, el }) {
   }
   file.onchange = async () => {
     sheet.window = WHOLE;
-    if (file.files.length) await kernel.upload(file.files[0]);
+    if (file.files.length) await kernel.open(file.files[0]);
     file.value = "";
   };
 
   const previous = button(steps, "Previous", "The picture before (←)", turn(-1));
   const next = button(steps, "Next", "The picture after (→)", turn(1));
-  const slice = slider(steps, "Slice", { className: "slice", min: 1 });
-  slice.oninput = () => kernel.tell({ do: "slice", to: slice.valueAsNumber - 1 });
-  const nudge = (by) => () => ((slice.valueAsNumber += by), slice.oninput());
+  const slices = new Slices(steps, (slice) => {
+    kernel.tell({ do: "show", drawing: state.drawing, slice });
+  });
+  const nudge = (by) => (event) => (event.shiftKey ? slices.jump(by) : slices.step(by));
 
   const keys = { "+": zoom(2), "=": zoom(2), "-": zoom(0.5) };
   Object.assign(keys, { ArrowLeft: turn(-1), ArrowRight: turn(1) });
@@ -94,7 +95,7 @@ function render({ model, el }) {
     if (action || (!control && event.key.length === 1)) event.stopPropagation();
     if (!action || slides || event.altKey) return;
     event.preventDefault();
-    action();
+    action(event);
   };
 
   function update() {
@@ -104,8 +105,7 @@ function render({ model, el }) {
     previous.hidden = next.hidden = state.count < 2;
     previous.ariaDisabled = state.index === 0;
     next.ariaDisabled = state.index === state.count - 1;
-    slice.hidden = state.slices < 2;
-    if (!kernel.waiting) Object.assign(slice, { max: state.slices, value: state.slice + 1 });
+    if (!kernel.waiting) slices.show(state);
     canvas.style.cursor = sheet.brush === null || state.locked ? "grab" : "crosshair";
     const text = statusText(kernel, state).trim();
     if (status.textContent !== text) status.textContent = text;
@@ -120,15 +120,16 @@ function render({ model, el }) {
     showing = showing.then(async () => {
       const picture = content.byteLength ? await createImageBitmap(new Blob([content])) : null;
       sheet.show(picture, (state = answer));
-      kernel.answered(answer.answers);
+      kernel.answered(answer);
       if (!kernel.waiting) sheet.window = answer.window; // Another view of it may have moved.
       update();
     });
   }
 
   model.on("change:_state", show);
+  slices.show(state);
   show();
-  kernel.look();
+  kernel.catchUp();
   return () => ended.abort();
 }
 

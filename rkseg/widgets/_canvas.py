@@ -1,7 +1,6 @@
 """The notebook canvas. The browser sends edits and files, and Python sends back one picture."""
 
 import base64
-import tempfile
 import threading
 from pathlib import Path
 from typing import Any
@@ -15,10 +14,11 @@ except ModuleNotFoundError as error:
     message = "rkseg.widgets needs anywidget, which is optional: pip install anywidget"
     raise ModuleNotFoundError(message) from error
 
-from ..io import Image, _palette, write_mask
+from ..io import COLOURS, Image, mask_bytes, mask_suffix
 from . import _reruns, _strokes
 from ._album import Album, AnyPath
 from ._frame import frame
+from ._open_image import Request
 from ._view import VIEW, Window
 
 _HERE = Path(__file__).parent
@@ -45,7 +45,8 @@ class Canvas(anywidget.AnyWidget):
         A saved file always has 0 for unlabelled, and the classes 1 to 8 in the same order.
     folder : path, optional
         Save after each stroke into its ``images/`` and ``scribbles/``, which ``rkseg train``
-        reads. Strokes that were saved there for this image take the place of `scribbles`.
+        reads. Strokes that were saved there for this image take the place of `scribbles`, and
+        the folder's other images follow this one.
     many_objects : bool, optional
         As in :func:`rkseg.segment`. Once it is set, a new stroke cannot change the mode. Running
         the cell with another value keeps the drawing.
@@ -62,12 +63,13 @@ class Canvas(anywidget.AnyWidget):
 
     _esm = "".join(
         (_HERE / name).read_text(encoding="utf-8")
-        for name in ("_kernel.js", "_sheet.js", "_canvas.js")
+        for name in ("_journal.js", "_kernel.js", "_sheet.js", "_slices.js", "_canvas.js")
     )
     _css = _HERE / "_canvas.css"
-    _colours = traitlets.List(list(_palette.COLOURS)).tag(sync=True)
+    _colours = traitlets.List(list(COLOURS)).tag(sync=True)
     _classes = traitlets.List[int]().tag(sync=True)
     _key = traitlets.Unicode().tag(sync=True)
+    _album_id = traitlets.Unicode().tag(sync=True)
     _view = traitlets.Bytes().tag(sync=True)
     _state = traitlets.Dict().tag(sync=True)
 
@@ -86,6 +88,7 @@ class Canvas(anywidget.AnyWidget):
         self._upload, self._note = bytearray(), ""
         with _LOCK:
             self._album, self._key = _reruns.recall(Album(image, scribbles, unlabelled, folder))
+            self._album_id = self._album.id
             self._album.many_objects = many_objects
             self._view, state = frame(self._album)
         self._state = state | {"note": ""}
@@ -95,7 +98,7 @@ class Canvas(anywidget.AnyWidget):
     def image(self) -> NDArray:
         """A copy of the picture or volume now on the canvas."""
         with _LOCK:
-            return self._album.drawing.picture.image.pixels.copy()
+            return self._album.drawing.opened.image.pixels.copy()
 
     @property
     def scribbles(self) -> NDArray:
@@ -108,42 +111,49 @@ class Canvas(anywidget.AnyWidget):
         """A copy of its mask, never a preview, or None until two classes have strokes."""
         with _LOCK:
             drawing = self._album.drawing
-            result = drawing.picture.result(drawing.strokes)
+            result = drawing.opened.result(drawing.strokes, Request(self._album.many_objects))
         return None if result is None else self._values[result.labels]
 
     def _receive(self, _widget: object, message: dict[str, Any], buffers: list[bytes]) -> None:
         with _LOCK:
             if message["do"] == "look":
-                for edit in message["edits"]:
-                    self._receive(self, edit, [])
-                return self._look(message)
-            if message["id"] in self._album.applied:
-                return
-            self._album.applied.add(message["id"])
-            self._note = ""
-            try:
-                self._do(message, buffers)
-            except Exception as error:  # Raised, it would reach only the kernel's log.
-                self._note = f"Failed: {str(error) or repr(error)}."
+                self._look(message)
+            elif message["do"] == "piece":
+                self._upload[message["offset"] :] = b"".join(buffers)
+            elif message["id"] not in self._album.applied:
+                self._album.applied.add(message["id"])
+                if self._state["note"] == self._note:  # It has been on the screen.
+                    self._note = ""
+                try:
+                    self._do(message)
+                except Exception as error:  # Raised, it would reach only the kernel's log.
+                    self._note = f"Failed: {str(error) or repr(error)}."
 
-    def _do(self, message: dict[str, Any], buffers: list[bytes]) -> None:
+    def _do(self, message: dict[str, Any]) -> None:
         album = self._album
         match message["do"]:
-            case "stroke":
-                album.named(message["drawing"]).stroke(
-                    message["slice"], message["points"], message["brush"], message["width"] / VIEW
-                )
-            case "undo" | "redo" | "reset" as edit:
-                getattr(album.named(message["drawing"]), edit)()
+            case "stroke" | "undo" | "redo" | "reset" as edit:
+                drawing = album.find(message["drawing"])
+                drawing.save()  # Another canvas's strokes come first.
+                if edit == "stroke":
+                    width = message["width"] / VIEW
+                    drawing.stroke(message["slice"], message["points"], message["brush"], width)
+                else:
+                    getattr(drawing, edit)()
+                drawing.save()
             case "turn":
                 album.turn_to(album.index + message["by"])
-            case "slice":
-                album.drawing.slice = min(message["to"], album.drawing.picture.slices - 1)
-            case "upload":
-                self._receive_piece(message, buffers[0] if buffers else b"")
+            case "show":
+                album.turn_to(album.drawings.index(album.find(message["drawing"])))
+                album.drawing.slice = min(message["slice"], album.drawing.opened.slices - 1)
+            case "open":
+                content, self._upload = bytes(self._upload), bytearray()
+                if len(content) != message["size"]:
+                    raise ValueError(f"{message['name']} did not arrive whole; open it again")
+                album.upload(message["name"], content)
             case "save":
-                name = message["what"] + _strokes.SUFFIXES[album.drawing.strokes.ndim]
-                content = self._mask_file(name) if message["what"] == "mask" else self._file()
+                ending, content = self._file(message["what"])
+                name = "-".join(filter(None, [album.drawing.stem, message["what"] + ending]))
                 self.send({"name": name, "answers": message["id"]}, [content])
 
     def _look(self, message: dict[str, Any]) -> None:
@@ -153,30 +163,20 @@ class Canvas(anywidget.AnyWidget):
             view, state = frame(self._album, window, exact=exact, unsure=unsure)
         except (Exception, KeyboardInterrupt) as error:
             view, state = self._view, self._state | {"status": f"Not redrawn: {error!r}."}
+        unsaved = any(drawing.unsaved for drawing in self._album.drawings)
         with self.hold_sync():
             self._view = view
-            self._state = state | {"note": self._note, "answers": message["id"]}
+            self._state = state | {"note": self._note, "answers": message["id"], "unsaved": unsaved}
 
-    def _receive_piece(self, message: dict[str, Any], piece: bytes) -> None:
-        self._upload[message["offset"] :] = piece
-        if len(self._upload) < message["size"]:
-            return
-        content, self._upload = bytes(self._upload), bytearray()
-        try:
-            self._album.upload(message["name"], content)
-        except ValueError as error:
-            raise ValueError(f"cannot open {message['name']}: {error}") from error
-
-    def _file(self) -> bytes:
-        return _strokes.encode(self._album.drawing.strokes)
-
-    def _mask_file(self, name: str) -> bytes:
+    def _file(self, what: str) -> tuple[str, bytes]:
+        """A download's ending and content. A scan's mask is in its format, and so lies on it."""
+        strokes, image = self._album.drawing.strokes, self._album.drawing.opened.image
+        if what == "scribbles":
+            return _strokes.SUFFIXES[strokes.ndim], _strokes.encode(strokes)
         if (mask := self.mask) is None:
             raise ValueError("there is no mask yet; draw with at least two classes")
-        with tempfile.TemporaryDirectory() as folder:
-            image = self._album.drawing.picture.image
-            write_mask(Path(folder, name), mask, like=image, classes=self._classes)
-            return Path(folder, name).read_bytes()
+        ending = mask_suffix(image, self._classes)
+        return ending, mask_bytes(ending, mask, image, self._classes, stamped=False)
 
     def __repr__(self) -> str:
         return "<Canvas: run this cell to draw on it>"

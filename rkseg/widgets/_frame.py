@@ -5,71 +5,68 @@ from typing import Any
 
 import numpy as np
 
+from .._methods import Segmentation
 from . import _view
 from ._album import Album
-from ._drawing import Drawing
-from ._picture import Shown
-
-REFUSALS = (ValueError, OSError, MemoryError)
+from ._drawing import REFUSALS
+from ._open_image import Request
 
 
 def frame(
     album: Album, window: _view.Window = _view.WHOLE, *, exact: bool = False, unsure: bool = False
 ) -> tuple[bytes, dict[str, Any]]:
-    drawing, count = album.drawing, len(album.drawings)
+    drawing, count, saving = album.drawing, len(album.drawings), _save(album)
     where = [f"{drawing.name or 'Picture'} ({album.index + 1} of {count})"] if count > 1 else []
-    state = {"drawing": drawing.name, "index": album.index, "count": count, "window": window}
+    state = {"drawing": drawing.key, "index": album.index, "count": count, "window": window}
     try:
-        picture = drawing.picture
-        picture.use(album.many_objects)
-        saving, locked = _saving(drawing)
-        strokes, index = drawing.strokes, drawing.slice
+        image, strokes, index = drawing.opened, drawing.strokes, drawing.slice
     except REFUSALS as error:
-        state |= {"slice": 0, "slices": 1, "side": 1, "preview": False, "locked": True}
+        state |= {"slice": 0, "slices": 1, "marked": [], "side": 1, "locked": True}
         return b"", state | {"where": "".join(where), "status": f"Not opened: {error}."}
 
+    preview = not exact and not image.is_quick(strokes, Request(album.many_objects))
     try:
-        shown = picture.shown(strokes, index, exact=exact, unsure=unsure)
-        verdict = _verdict(shown, picture.slices > 1)
-        if shown.by_appearance and album.many_objects is None:
+        result = image.result(strokes, Request(album.many_objects, index if preview else None))
+        verdict = _verdict(result, preview, image.slices > 1)
+        if result and result.many_objects and album.many_objects is None:
             verdict = f"Picked many objects; many_objects=False keeps to marked ones. {verdict}"
     except REFUSALS as error:
-        shown, verdict = Shown(), f"There is no mask: {str(error) or 'the memory is full'}."
-    height, width = picture.space[-2:]
-    if picture.slices > 1:
-        where.append(f"slice {index + 1} of {picture.slices}")
+        result, verdict = None, f"There is no mask: {str(error) or 'the memory is full'}."
+    layers = [result.labels] if result else []
+    if result and unsure:
+        layers.append(result.uncertainty)
+    planes = layers if preview else [image.plane(layer, index) for layer in layers]
+    view = _view.render(image.backdrop(index, window), window, image.plane(strokes, index), *planes)
+
+    height, width = image.space[-2:]
+    if image.slices > 1:
+        where.append(f"slice {index + 1} of {image.slices}")
     where.append(f"{width} × {height} pixels, {np.count_nonzero(strokes):,} marked.")
-    state |= {"slice": index, "slices": picture.slices, "side": max(height, width)}
-    state |= {"preview": shown.preview, "locked": locked}
-    ground, plane = picture.backdrop(index, window), picture.plane(strokes, index)
-    return (
-        _view.render(ground, window, plane, shown.labels, shown.uncertainty),
-        state | {"where": ", ".join(where), "status": f"{verdict} {saving}".strip()},
-    )
+    state |= {"slice": index, "slices": image.slices, "marked": image.slices_with(strokes)}
+    state |= {"side": max(height, width), "preview": preview, "locked": drawing.read_only}
+    return view, state | {"where": ", ".join(where), "status": f"{verdict} {saving}".strip()}
 
 
-def _verdict(shown: Shown, volume: bool) -> str:
-    if shown.labels is None:
-        where = " on this slice" if shown.preview and volume else ""
+def _verdict(result: Segmentation | None, preview: bool, volume: bool) -> str:
+    if result is None:
+        where = " on this slice" if preview and volume else ""
         return f"Draw with at least two classes{where}."
-    if shown.preview:
-        source = "this slice alone" if volume else "a smaller copy"
-        return f"The preview, from {source}, is up to date."
-    return "The mask is up to date."
+    source = "this slice alone" if volume else "a smaller copy"
+    return f"The preview, from {source}, is up to date." if preview else "The mask is up to date."
 
 
-def _saving(drawing: Drawing) -> tuple[str, bool]:
-    """Where the strokes are kept, and whether that forbids drawing."""
-    try:
-        drawing.refresh()
-    except REFUSALS as error:
-        return f"Read only: {error}.", True
-    if drawing.path is None:
-        return "The strokes are in memory only." if drawing.edited else "", False
-    path = drawing.path
+def _save(album: Album) -> str:
+    """Try again every save that failed, and say where the strokes are."""
+    drawing = album.drawing
+    if album.root is None:
+        return "The strokes are in memory only." if drawing.edited else ""
+    drawing.save()
+    for other in album.drawings:
+        if other.unsaved and other is not drawing:
+            other.save()
+        if other.unsaved:
+            return f"NOT SAVED: {other.name or 'the picture'} keeps its strokes. {other.trouble}."
+    if drawing.read_only or not (path := drawing.path):
+        return f"{drawing.trouble}."
     short = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-    if drawing.saved and path.exists():
-        return f"Saved in {short}.", False
-    if drawing.edited and not drawing.saved:
-        return f"NOT SAVED in {short}.", False
-    return f"Strokes will be saved in {short}.", False
+    return f"Saved in {short}." if path.exists() else f"Strokes will be saved in {short}."

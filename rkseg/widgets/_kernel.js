@@ -1,15 +1,13 @@
-// The canvas's line to Python. An edit is kept here until Python has answered for it.
+// The canvas's line to Python. An edit stays in the journal until Python has it on disk.
 
 const PATIENCE = 3000; // milliseconds
 const PIECE = 1 << 20; // Jupyter drops a message above 10 MB, so a file travels in pieces.
 const STOPPED = ["terminating", "restarting", "autorestarting", "dead"];
 
-// By canvas. They outlive the widget, so the cell's next run, even in a new kernel, gets them.
-const unanswered = (globalThis.rksegUnanswered ??= new Map());
 const newId = () => crypto.getRandomValues(new Uint32Array(3)).join("-");
 
 class Kernel {
-  #asked = null; // The one look that is on its way: its id, and the edits that it answers for.
+  #asked = null; // The one look that is on its way: its id, and the entries that it answers for.
   #again = false;
   #timer = null;
   #saves = new Set();
@@ -18,14 +16,15 @@ class Kernel {
 
   // `wanted()` says what to show, and `changed()` is told when waiting, late or stopped changes.
   constructor(model, wanted, changed, signal) {
-    Object.assign(this, { model, wanted, changed, key: model.get("_key") });
+    Object.assign(this, { model, wanted, changed, album: model.get("_album_id") });
+    const { kernel, context } = model.widget_manager ?? {};
+    this.journal = journalOf(model.get("_key"), kernel?.id, context?.path);
     const stop = () => ((this.stopped = true), changed());
     model.on("comm_live_update", stop);
     model.on("comm:close", stop);
     model.on("msg:custom", (message, [content]) => this.#download(message, content));
 
     // JupyterLab tells of its kernel. Elsewhere, silence has to.
-    const kernel = model.widget_manager?.kernel;
     const listen = (source, listener) => {
       source?.connect(listener);
       signal.addEventListener("abort", () => source?.disconnect(listener));
@@ -33,22 +32,37 @@ class Kernel {
     listen(kernel?.statusChanged, (_, status) => STOPPED.includes(status) && stop());
     listen(kernel?.connectionStatusChanged, (_, status) => {
       if (status !== "connected") return stop();
-      this.#asked = null; // What was sent before may be lost.
-      this.look();
+      this.catchUp(); // What was sent before may be lost.
     });
   }
 
-  get edits() {
-    return unanswered.get(this.key) ?? [];
+  // The entries that Python's album of drawings has not answered for.
+  get unanswered() {
+    return this.journal.entries.filter((entry) => entry.album !== this.album);
+  }
+
+  get strokes() {
+    return this.unanswered.map((entry) => entry.message).filter((message) => message.points);
   }
 
   get waiting() {
     return this.#asked !== null;
   }
 
+  // Python ignores what it has had before.
+  catchUp() {
+    const { shown, album } = this.journal;
+    this.unanswered.forEach((entry) => this.#sendEntry(entry));
+    if (shown && album !== this.album) this.#send({ do: "show", ...shown });
+    this.#asked = null;
+    this.look();
+  }
+
   // Python saves an edit as it comes. One mask then serves all that came while it was busy.
-  edit(message) {
-    unanswered.set(this.key, [...this.edits, this.#send(message)]);
+  edit(message, content) {
+    const entry = { message: { ...message, id: newId() }, content };
+    this.journal.entries.push(entry);
+    this.#sendEntry(entry);
     this.look();
   }
 
@@ -62,18 +76,17 @@ class Kernel {
     this.look();
   }
 
-  async upload(file) {
-    const [{ name, size }, content] = [file, await file.arrayBuffer()];
-    for (let offset = 0; offset === 0 || offset < size; offset += PIECE) {
-      this.#send({ do: "upload", name, size, offset }, [content.slice(offset, offset + PIECE)]);
-    }
-    this.look();
+  async open(file) {
+    const content = await file.arrayBuffer();
+    this.journal.shown = null; // It will be this file.
+    this.edit({ do: "open", name: file.name, size: content.byteLength }, content);
   }
 
   look() {
     this.#again = this.waiting;
     if (!this.waiting) {
-      this.#asked = this.#send({ do: "look", edits: this.edits, ...this.wanted() });
+      const { id } = this.#send({ do: "look", ...this.wanted() });
+      this.#asked = { id, entries: this.unanswered };
       clearTimeout(this.#timer);
       this.#timer = setTimeout(() => ((this.late = true), this.changed()), PATIENCE);
     }
@@ -81,18 +94,28 @@ class Kernel {
   }
 
   // To be called when Python's answer is on the screen.
-  answered(id) {
-    if (id !== this.#asked?.id) return;
-    const done = new Set(this.#asked.edits.map((edit) => edit.id));
-    unanswered.set(this.key, this.edits.filter((edit) => !done.has(edit.id)));
+  answered({ answers, unsaved, drawing, slice }) {
+    if (!this.#asked || answers !== this.#asked.id) return;
+    const { journal, album } = this;
+    this.#asked.entries.forEach((entry) => (entry.album = album));
+    const needed = (entry) => unsaved || entry.content || entry.album !== album;
+    Object.assign(journal, { entries: journal.entries.filter(needed), album });
+    journal.shown = { drawing, slice };
     clearTimeout(this.#timer);
     this.#asked = null;
     this.late = this.stopped = false;
     if (this.#again) this.look();
   }
 
+  #sendEntry({ message, content }) {
+    for (let offset = 0; content && offset <= content.byteLength; offset += PIECE) {
+      this.#send({ do: "piece", offset }, [content.slice(offset, offset + PIECE)]);
+    }
+    this.#send(message);
+  }
+
   #send(content, buffers) {
-    const message = { ...content, id: newId() };
+    const message = { id: newId(), ...content };
     try {
       this.model.send(message, undefined, buffers);
     } catch {

@@ -12,7 +12,7 @@ class Sheet {
   #state = null;
   #drag = null;
 
-  // `waiting()` gives the edits that are not yet in the picture.
+  // `waiting()` gives the strokes that are not yet in the picture.
   constructor(canvas, colours, { waiting, stroked, moved }) {
     Object.assign(this, { canvas, colours, waiting, stroked, moved });
     canvas.onpointerdown = (event) => this.#press(event);

@@ -15,14 +15,12 @@ from PIL import ImageDraw, PngImagePlugin
 
 from .._base import checks
 from .._base.atomic import reading
-from ..io import Image, _palette, read_scribbles
-from ..io._raster import CANVAS_KEY
-from ..io._scribbles import CANVAS_VERSION
-from ..io._shapes import Point, draw_line
+from ..io import CANVAS_KEY, CANVAS_VERSION, Image, Point, class_colours, draw_line, read_scribbles
+from ..io import decode as decode_raster
 
 Strokes = NDArray[np.uint8]
-BRUSHES = len(_palette.COLOURS)
-COLOURS = np.vstack([np.zeros((1, 3), np.uint8), _palette.class_colours(BRUSHES)])
+BRUSHES = 8
+COLOURS = np.vstack([np.zeros((1, 3), np.uint8), class_colours(BRUSHES)])
 SUFFIXES = {2: ".png", 3: ".tif"}  # By the number of axes
 
 
@@ -104,25 +102,11 @@ def is_ours(path: Path) -> bool:
 
 def decode(content: bytes, space: tuple[int, ...]) -> Strokes:
     """Read back what `encode` wrote, whole. Anything else raises ValueError."""
-    try:
-        version, strokes = (_from_png if len(space) == 2 else _from_tiff)(content)
-    except Exception as error:  # Decoders raise all manner of things on a damaged file.
-        raise ValueError(f"it is truncated or damaged ({error})") from error
-    if version != CANVAS_VERSION:
+    stored = decode_raster(content)
+    if (version := stored.text.get(CANVAS_KEY)) != CANVAS_VERSION:
         raise ValueError(f"its format is version {version}; upgrade rkseg")
-    if strokes.shape != space:
-        raise ValueError(f"it has shape {strokes.shape}, and its image has {space}")
-    if strokes.dtype != np.uint8 or strokes.max() > BRUSHES:
+    if stored.array.squeeze().shape != tuple(side for side in space if side > 1):
+        raise ValueError(f"it has shape {stored.array.shape}, and its image has {space}")
+    if stored.array.dtype != np.uint8 or stored.array.max() > BRUSHES:
         raise ValueError(f"it holds other values than 0 to {BRUSHES}")
-    return strokes
-
-
-def _from_png(content: bytes) -> tuple[str, NDArray]:
-    PngImagePlugin.PngImageFile(io.BytesIO(content)).verify()  # Loading skips the checksums.
-    picture = PngImagePlugin.PngImageFile(io.BytesIO(content))
-    return picture.info[CANVAS_KEY], np.array(picture)
-
-
-def _from_tiff(content: bytes) -> tuple[str, NDArray]:
-    with tifffile.TiffFile(io.BytesIO(content)) as tiff:
-        return (tiff.shaped_metadata or ({},))[0][CANVAS_KEY], tiff.asarray()
+    return stored.array.reshape(space)

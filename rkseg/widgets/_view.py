@@ -7,7 +7,7 @@ import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 
-from ..io import _palette
+from ..io import hatch, tint
 from ._strokes import COLOURS, Strokes
 
 VIEW = 640  # The longest side on the screen, in pixels.
@@ -68,15 +68,15 @@ def render(
     ground: NDArray[np.uint8],
     window: Window,
     strokes: Strokes,
-    labels: NDArray | None,
-    uncertainty: NDArray | None,
+    labels: NDArray | None = None,
+    uncertainty: NDArray | None = None,
 ) -> bytes:
     """The backdrop, the mask and the strokes as one PNG. The last two arrays may be coarser."""
     shown, shape = ground.copy(), (ground.shape[0], ground.shape[1])
     if labels is not None:
-        shown = _palette.tint(shown, sampled(labels, shape, window), COLOURS)
+        shown = tint(shown, sampled(labels, shape, window), COLOURS)
     if uncertainty is not None:
-        _palette.hatch(shown, sampled(uncertainty, shape, window) > 0.5)
+        hatch(shown, sampled(uncertainty, shape, window) > 0.5)
     marks = sampled_strokes(strokes, shape, window)
     shown[marks > 0] = COLOURS[marks[marks > 0]]
     png = imagecodecs.PNG  # These settings take half of Pillow's least time.

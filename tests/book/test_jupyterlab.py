@@ -5,8 +5,10 @@ import re
 import signal
 from pathlib import Path
 
+import h5py
 import jupytext
 import nbformat
+import nibabel
 import numpy as np
 import pytest
 import tifffile
@@ -24,7 +26,7 @@ HALVES = np.indices((80, 160))[1] >= 100
 @pytest.fixture
 def folder(server, request):
     """Where the test's notebook is."""
-    (path := server[0] / request.node.name).mkdir()
+    (path := server[0] / re.sub(r"\W", "_", request.node.name)).mkdir()
     return path
 
 
@@ -61,6 +63,15 @@ class Notebook:
         self.cells.nth(index).locator(".cm-line").last.click()
         self.page.keyboard.press("Control+Enter")
 
+    def restart(self):
+        """By the toolbar's button. The cell is not run again."""
+        self.page.locator("[data-command='notebook:restart-kernel']").click()
+        self.page.get_by_role("dialog").get_by_role("button", name="Confirm").click()
+        expect(self.status).to_contain_text("The kernel has stopped")
+
+    def open_picture(self, path):
+        self.output.locator("input[type=file]").set_input_files(path)
+
     def press(self, name):
         self.output.get_by_role("button", name=name, exact=True).click()
 
@@ -82,10 +93,13 @@ class Notebook:
         expect(self.status).to_contain_text(answer)
         return int(answer.search(self.status.inner_text())[1].replace(",", ""))
 
-    def saved(self, what):
+    def download(self, what):
         with self.page.expect_download() as download:
             self.press(f"Save {what}")
-        return pixels(download.value.path())
+        return download.value
+
+    def saved(self, what):
+        return pixels(self.download(what).path())
 
     def colour(self, x, y):
         self.marked()
@@ -141,11 +155,11 @@ def test_the_tools(lab, folder):
 
     noise = np.random.default_rng(0).integers(256, size=(1800, 2100, 3), dtype=np.uint8)
     Image.fromarray(noise).save(folder / "large.bmp")  # More than one message can carry.
-    notebook.output.locator("input[type=file]").set_input_files(folder / "large.bmp")
+    notebook.open_picture(folder / "large.bmp")
     expect(status).to_contain_text("2100 × 1800 pixels, 0 marked")
     expect(notebook.output.get_by_role("button", name="Exact mask")).to_be_visible()
     damaged = {"name": "<b>cut.png", "mimeType": "image/png", "buffer": b"\x89PNG"}
-    notebook.output.locator("input[type=file]").set_input_files(damaged)
+    notebook.open_picture(damaged)
     expect(status).to_contain_text("cannot open <b>cut.png")
 
     notebook.press("Previous")  # With no file behind it, the drawing still outlives a rerun.
@@ -221,6 +235,101 @@ def test_a_folder_through_a_busy_kernel_and_a_dead_one(lab, folder):
     expect(status).to_contain_text(re.compile("b.npy.*up to date. Saved in"))
     found = [np.unique(plane).tolist() for plane in tifffile.imread(scribbles / "b.tif")]
     assert found == [[0], [0], [0, 1, 2, 4], [0], [0]]
+
+
+@pytest.mark.parametrize("saving", ["", ", folder='mine'"], ids=["in_memory", "in_a_folder"])
+def test_a_restart_loses_no_picture_and_no_stroke(lab, folder, saving):
+    for name, picture in (("drawn", HALVES), ("blank", HALVES.T)):
+        Image.fromarray(picture).save(folder / f"{name}.png")
+    notebook = lab(IMPORTS + f"Canvas(np.eye(50){saving})")
+    status = notebook.status
+    notebook.stroke("Class 5", 0.5)
+    notebook.open_picture(folder / "drawn.png")
+    expect(status).to_contain_text("drawn.png (2 of 2)")
+    for brush, x in ((1, 0.1), (2, 0.9), (4, 0.5)):
+        notebook.stroke(f"Class {brush}", x)
+    notebook.press("Undo")
+    drawn = notebook.saved("scribbles")
+    notebook.open_picture(folder / "blank.png")
+    expect(status).to_contain_text("blank.png (3 of 3)")
+
+    notebook.restart()
+    notebook.stroke("Class 3", 0.3)  # On a picture that is in no folder
+    expect(status).to_contain_text("1 stroke waits")
+    notebook.run(0)
+    expect(status).to_contain_text(re.compile(r"blank.png \(3 of 3\).*two classes"))
+    assert np.unique(notebook.saved("scribbles")).tolist() == [0, 3]
+    notebook.press("Previous")
+    np.testing.assert_array_equal(notebook.saved("scribbles"), drawn)
+
+    notebook.restart()  # It comes back on the picture that was shown.
+    notebook.run(0)
+    expect(status).to_contain_text(re.compile(r"drawn.png \(\d of 3\).*up to date"))
+    np.testing.assert_array_equal(notebook.saved("scribbles"), drawn)
+    for _ in range(2):
+        notebook.canvas.press("ArrowLeft")
+    assert np.unique(notebook.saved("scribbles")).tolist() == [0, 5]
+
+
+def test_the_folder_brings_an_opened_picture_back_to_a_new_page(lab, folder):
+    Image.fromarray(HALVES).save(folder / "drawn.png")
+    notebook = lab(IMPORTS + "Canvas(np.eye(50), folder='mine')")
+    notebook.open_picture(folder / "drawn.png")
+    expect(notebook.status).to_contain_text("drawn.png (2 of 2)")
+    notebook.stroke("Class 1", 0.1)
+    expect(notebook.status).to_contain_text("Saved in mine/scribbles/drawn.png")
+    count = notebook.marked()
+    notebook.restart()
+    notebook.page.on("dialog", lambda leave: leave.accept())
+    notebook.page.reload()
+    notebook.run(0)
+    expect(notebook.status).to_contain_text("(1 of 2)")
+    notebook.press("Next")
+    expect(notebook.status).to_contain_text(f"drawn.png (2 of 2), 160 × 80 pixels, {count} marked")
+
+
+def test_a_stroke_that_failed_to_save_outlives_the_kernel(lab, folder):
+    notebook, scribbles = lab(IMPORTS + "Canvas(np.eye(50), folder='.')"), folder / "scribbles"
+    notebook.stroke("Class 1", 0.1)
+    expect(notebook.status).to_contain_text("Saved in")
+    scribbles.rename(folder / "away")
+    scribbles.touch()
+    notebook.stroke("Class 2", 0.9)
+    expect(notebook.status).to_contain_text("NOT SAVED")
+    notebook.restart()
+    scribbles.unlink()
+    (folder / "away").rename(scribbles)
+    notebook.run(0)
+    expect(notebook.status).to_contain_text("up to date. Saved in")
+    assert np.unique(pixels(*scribbles.iterdir())).tolist() == [0, 1, 2]
+
+
+def test_opened_scans(lab, folder):
+    volume = np.stack([HALVES] * 12).astype(np.uint8)
+    affine = np.array([[1.0, 0, 0, 90], [0, 1, 0, -126], [0, 0, 6, -72], [0, 0, 0, 1]])
+    nibabel.save(nibabel.Nifti1Image(volume.T, affine), folder / "head.nii.gz")
+    with h5py.File(folder / "two.h5", "w") as file:
+        file.update({"a": volume[0], "b": volume})
+    notebook = lab(IMPORTS + "Canvas(np.eye(50))")
+    status, slider = notebook.status, notebook.output.get_by_role("slider", name="Slice")
+    notebook.open_picture(folder / "two.h5")
+    expect(status).to_contain_text("two.h5:a (2 of 3)")
+    expect(slider).to_be_hidden()
+    notebook.open_picture(folder / "head.nii.gz")
+    expect(notebook.output).to_contain_text("Slices with strokes: none")
+    for number, brush, x in ((3, 1, 0.1), (4, 2, 0.9), (9, 1, 0.2)):
+        slider.fill(str(number))
+        expect(status).to_contain_text(f"slice {number} of 12")
+        notebook.stroke(f"Class {brush}", x)
+    expect(notebook.output).to_contain_text("Slices with strokes: 3–4, 9")
+    notebook.canvas.press("Shift+ArrowUp")
+    expect(status).to_contain_text("slice 4 of 12")
+    notebook.output.get_by_title("Slice 9", exact=True).click()
+    expect(status).to_contain_text("slice 9 of 12")
+    mask = notebook.download("mask")
+    assert mask.suggested_filename == "head-mask.nii.gz"
+    mask.save_as(folder / "mask.nii.gz")
+    np.testing.assert_allclose(nibabel.load(folder / "mask.nii.gz").affine, affine)
 
 
 def test_sliders(lab):

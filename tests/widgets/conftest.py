@@ -17,15 +17,16 @@ class Screen:
         self.canvas.send = lambda message, buffers: self.files.update({message["name"]: buffers[0]})
         self.files = {}
 
-    def send(self, do, *buffers, **message):
+    def send(self, do, **message):
         shown = {name: self.canvas._state[name] for name in ("drawing", "slice")}
         message = {"do": do, "id": uuid.uuid4().hex, **shown, **message}
-        self.canvas._receive(self.canvas, message, list(buffers))
-        self.look(edits=[message])  # It is repeated until it is answered.
+        for _ in range(2):  # It is repeated if the connection drops before the answer.
+            self.canvas._receive(self.canvas, message, [])
+        self.look()
 
-    def look(self, edits=(), **wanted):
+    def look(self, **wanted):
         self.wanted |= wanted
-        message = {"do": "look", "id": uuid.uuid4().hex, "edits": edits, **self.wanted}
+        message = {"do": "look", "id": uuid.uuid4().hex, **self.wanted}
         self.canvas._receive(self.canvas, message, [])
         assert self.canvas._state["answers"] == message["id"]
 
@@ -36,7 +37,8 @@ class Screen:
     def upload(self, name, content, piece=50):
         for offset in range(0, len(content), piece):
             part = content[offset : offset + piece]
-            self.send("upload", part, name=name, size=len(content), offset=offset)
+            self.canvas._receive(self.canvas, {"do": "piece", "offset": offset}, [part])
+        self.send("open", name=name, size=len(content))
 
     def download(self, what, folder):
         self.send("save", what=what)

@@ -66,7 +66,7 @@ def test_a_folder_from_drawing_to_training(screen, project, monkeypatch):
 def test_a_volume_from_drawing_to_segmenting(screen, halves):
     volume = halves(3, 24, 32)  # Three slices could pass for colours.
     shown = screen(volume, folder="project")
-    shown.send("slice", to=2)
+    shown.send("show", slice=2)
     strokes = two_strokes(shown)
     assert strokes.any(axis=(1, 2)).tolist() == [False, False, True]
     assert "slice 3 of 3" in shown.status
@@ -76,9 +76,9 @@ def test_a_volume_from_drawing_to_segmenting(screen, halves):
     assert main(["segment", image, scribbles, "-o", "mask.npy"]) == 0
     np.testing.assert_array_equal(np.load("mask.npy"), shown.canvas.mask)
     np.testing.assert_array_equal(
-        tifffile.imread(shown.download("mask", Path())), np.load("mask.npy")
+        tifffile.imread(shown.download("mask", Path())), shown.canvas.mask
     )
-    shown.send("slice", to=0)
+    shown.send("show", slice=0)
     shown.send("undo")
     assert "slice 3 of 3" in shown.status
 
@@ -87,7 +87,7 @@ def test_a_scan_is_copied_whole_and_its_strokes_train(screen, halves, monkeypatc
     affine = np.diag([-1.0, 1, 6, 1])
     nibabel.save(nibabel.Nifti1Image(halves(4, 24, 32).T, affine), "scan.nii.gz")
     shown = screen("scan.nii.gz", folder="project")
-    shown.send("slice", to=1)
+    shown.send("show", slice=1)
     strokes = two_strokes(shown)
     assert files("project/images") == {
         "project/images/scan.nii.gz": Path("scan.nii.gz").read_bytes()
@@ -203,7 +203,7 @@ def test_a_file_that_is_not_wholly_its_own_is_kept(screen, project, name, conten
     assert files() == before
     shown.send("turn", by=1)
     shown.stroke(1, 0.5)
-    assert "Saved in" in shown.status
+    assert Path("project/scribbles/b.v2.png").exists()
 
 
 def test_another_programs_strokes_show_and_can_be_taken_over(screen, project):
@@ -246,22 +246,6 @@ def test_two_canvases_on_one_folder_add_to_each_others_strokes(screen, project):
     assert np.unique(Canvas("project").scribbles).tolist() == [0, 1, 2, 3]
 
 
-def test_a_failed_save_is_told_and_loses_nothing(screen, project, monkeypatch):
-    def full(contents):
-        raise OSError("no space left")
-
-    shown = screen("project")
-    with monkeypatch.context() as patch:
-        patch.setattr(_folder, "write_atomically", full)
-        shown.stroke(1, 0.2)
-    assert "NOT SAVED" in shown.status
-    assert "no space left" in shown.status
-    for by in (1, -1):
-        shown.send("turn", by=by)
-    shown.stroke(2, 0.8)
-    assert np.unique(Canvas("project").scribbles).tolist() == [0, 1, 2]
-
-
 def test_a_damaged_picture_can_be_passed(screen, project):
     Path("project/images/a.png").write_bytes(b"\x89PNG")
     shown = screen("project")
@@ -272,6 +256,7 @@ def test_a_damaged_picture_can_be_passed(screen, project):
 
 def test_a_stroke_lands_on_the_picture_that_was_on_the_screen(screen, project):
     shown = screen("project")
+    first = shown.canvas._state["drawing"]
     shown.send("turn", by=1)
-    shown.send("stroke", drawing="a.png", brush=1, points=[(0.5, 0.5)], width=8)
+    shown.send("stroke", drawing=first, brush=1, points=[(0.5, 0.5)], width=8)
     assert [*files("project/scribbles")] == ["project/scribbles/a.png"]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rkseg
-from rkseg.widgets import _picture
+from rkseg.widgets import _open_image
 
 ORANGE = (230, 159, 0)
 
@@ -74,8 +74,8 @@ def sessions(monkeypatch):
             calls.append(scribbles.shape)
             return super().segment(scribbles, **options)
 
-    monkeypatch.setattr(_picture, "Session", Counted)
-    monkeypatch.setattr(_picture, "EXACT_PIXELS", 10_000)
+    monkeypatch.setattr(_open_image, "Session", Counted)
+    monkeypatch.setattr(_open_image, "EXACT_PIXELS", 10_000)
     return made, calls
 
 
@@ -101,6 +101,6 @@ def test_a_large_volumes_preview_comes_from_the_slice(screen, halves, sessions):
     shown.stroke(1, 0.2)
     shown.stroke(2, 0.8)
     assert "from this slice alone" in shown.status
-    shown.send("slice", to=1)
+    shown.send("show", slice=1)
     assert "at least two classes on this slice" in shown.status
     assert sessions[1] == [(40, 60)]
