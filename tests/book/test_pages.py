@@ -149,3 +149,26 @@ def test_search_highlights_what_it_found_in_each_result_and_page(visit):
         first = page.locator("article .highlighted:visible").first
         expect(first).to_have_text(re.compile("^[Pp]in"))
         expect(first).to_be_in_viewport()
+
+
+def search(visit, words):
+    page = visit("../search")
+    page.goto(f"{page.url}?q={words}")
+    expect(page.locator(".search-summary")).to_contain_text("Search finished")
+    return page.locator("ul.search > li")
+
+
+def test_search_leads_first_to_the_playground(visit):
+    link = search(visit, "playground").first.get_by_role("link")
+    link.click()
+    expect(link.page.locator("[data-figure=playground]")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("word", ["assert", "allclose", "sigma", "truth", "scribbles"])
+def test_search_finds_code_but_quotes_none(visit, word):
+    results = search(visit, word)
+    for result in results.filter(has=results.page.locator("a[href*='.html?']")).all():
+        expect(result.locator(".context")).to_contain_text(re.compile(r"…|Found in"))
+    quoted = " ".join(results.locator(".context").all_inner_texts())
+    assert quoted
+    assert not re.findall(r"assert \S+ [<>=]|assert np\.|>>>|import numpy|Show code", quoted)

@@ -22,7 +22,7 @@ const graph = panel(pictures, "energy; printed is dashed", "svg", {
 const step = slider(controls, "step", [0, 1, 1], 1, draw);
 const lam = slider(controls, "λ", [0.1, 3, 0.1], 1.2, soon(solve));
 const sigma = slider(controls, "σ", [0.5, 4, 0.5], 1.5, soon(solve));
-const start = choice(controls, "start", ["argmax u", "corrected answer"], solve);
+const start = choice(controls, "start", ["largest membership", "corrected answer"], solve);
 
 function solve() {
   const run = (update, init) =>
