@@ -77,7 +77,8 @@ assignments: $(READY)
 
 grade: $(READY)
 	$(if $(and $(ASSIGNMENT),$(SUBMISSIONS)),,$(error Try make grade ASSIGNMENT=1 SUBMISSIONS=download.zip))
-	$(RUN) tools.assignments grade "$(ASSIGNMENT)" "$(SUBMISSIONS)" "$(or $(MARKS),marks-$(ASSIGNMENT))"
+	$(RUN) tools.assignments grade "$(ASSIGNMENT)" "$(SUBMISSIONS)" "$(or $(MARKS),marks-$(ASSIGNMENT))" \
+		$(if $(filter yes,$(NEWEST)),--newest) $(if $(filter yes,$(UNCONFINED)),--unconfined)
 
 mark: $(READY)
 	$(if $(or $(ASSIGNMENT),$(MARKS)),,$(error Try make mark ASSIGNMENT=1))

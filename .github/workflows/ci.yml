@@ -63,6 +63,7 @@ jobs:
         with:
           path: ~/.cache/rkseg
           key: data-${{ hashFiles('rkseg/datasets/*') }}
+      - run: sudo apt-get update -qq && sudo apt-get install -y -qq bubblewrap
       - run: make test test-assignments mutations test-no-data
       # The chapters fetch their data sets into the cache. If one falls back on its stand-in, a test
       # fails, and nothing is published.

@@ -5,6 +5,9 @@ import copy
 import csv
 import io
 import json
+import shutil
+import subprocess
+import sys
 import zipfile
 from itertools import pairwise
 from pathlib import Path
@@ -12,8 +15,11 @@ from pathlib import Path
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 from PIL import Image
 
-from tools.assignments import masters, running
+from tools.assignments import masters
 from tools.assignments.__main__ import main
+from tools.assignments.markbook import Markbook
+from tools.assignments.running import Outcome, Runner
+from tools.assignments.worker import CIRCUMSTANCES
 
 FILE = "1-projection-and-gamma.ipynb"
 MASTER = masters.read(masters.find("1"))
@@ -21,7 +27,13 @@ SOLVED = {masters.name_of(cell): cell.source for cell in MASTER.cells}
 STORED = Path(__file__).parents[1] / "stored" / "marking-1"
 FIRST_HANDOUT = STORED / "handout.json"  # The first release's, with fewer checks than today's
 CODE = ["1-projection", "1-residuals", "1-choice"]
+WRONG = SOLVED["1-choice"].replace("np.argmin", "np.argmax")
 WRITTEN = ["1-form", "1-shortcut", "1-experiment"]
+# Some containers have bubblewrap, and refuse it the namespaces that it needs.
+_TRIAL = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"]
+HAS_SANDBOX = sys.platform == "darwin" or bool(
+    shutil.which("bwrap") and subprocess.run(_TRIAL, capture_output=True).returncode == 0
+)
 
 
 def png(colour="red"):
@@ -33,10 +45,10 @@ def bundle(picture):
     return {"image/png": base64.b64encode(picture).decode()}
 
 
-def zipped(files, compression=zipfile.ZIP_DEFLATED):
+def zipped(files, compression=zipfile.ZIP_DEFLATED, day=None):
     with zipfile.ZipFile(content := io.BytesIO(), "w", compression) as archive:
         for name, data in files.items():
-            archive.writestr(name, data)
+            archive.writestr(zipfile.ZipInfo(name, (2025, 3, day, 9, 0, 0)) if day else name, data)
     return content.getvalue()
 
 
@@ -98,29 +110,59 @@ def plot(picture):
 
 
 def without_a_kernel(monkeypatch):
-    """Run submissions in this process, which is far quicker. test_assignments.py uses kernels."""
+    """Run submissions in this process, which is far quicker. test_assignments.py does not."""
 
-    def attempt(cells, seconds):
+    def outcome(source, names):
+        try:
+            exec(source.replace("%pip", "# pip"), names)
+        except Exception as error:
+            return Outcome(f"{type(error).__name__}: {error}", isinstance(error, CIRCUMSTANCES))
+        return Outcome()
+
+    def run(self, sources):
         names = {}
-        for cell in cells:
-            try:
-                exec(cell.source, names)
-            except Exception as error:
-                described = {"ename": type(error).__name__, "evalue": str(error), "traceback": []}
-                cell.outputs = [new_output("error", **described)]
+        return [outcome(source, names) for source in sources]
 
-    monkeypatch.setattr(running, "_attempt", attempt)
+    monkeypatch.setattr(Runner, "run", run)
+    monkeypatch.setattr(Runner, "check", lambda self, secret: None)
 
 
 def moodle(name, number, file=FILE):
     return f"{name}_{number}_assignsubmission_file/{file}"
 
 
-def grade(folder, files):
+def grade(folder, files, *options, day=None):
     """Mark a download of these files into folder/marks, and return that."""
-    (folder / "download.zip").write_bytes(zipped({name: bytes(x) for name, x in files.items()}))
-    assert main(["grade", "1", str(folder / "download.zip"), str(folder / "marks")]) == 0
+    content = zipped({name: bytes(x) for name, x in files.items()}, day=day)
+    (folder / "download.zip").write_bytes(content)
+    return grade_path(folder, folder / "download.zip", *options)
+
+
+def grade_path(folder, download, *options):
+    assert main(["grade", "1", str(download), str(folder / "marks"), *options]) == 0
     return folder / "marks"
+
+
+def give(marks, *names, mark="2", comment=""):
+    """Give these students the mark for all that waits."""
+    with Markbook.editing(marks) as book:
+        for result in book.results():
+            for name in book.waiting(result) if result.student.name in names else []:
+                book.give(result.student.key, name, mark, result.answers[name].digest)
+                book.comment(result.student.key, name, comment, result.answers[name].digest)
+
+
+def totals(marks):
+    return {row["student"]: row["total"] for row in rows(marks / "marks.csv")}
+
+
+def hand_back(marks, *options):
+    """The rows of grades.csv, and the files of feedback.zip."""
+    assert main(["hand-back", str(marks), *map(str, options)]) == 0
+    with zipfile.ZipFile(marks / "upload/feedback.zip") as archive:
+        feedback = {name: archive.read(name) for name in archive.namelist()}
+    text = (marks / "upload/grades.csv").read_bytes().decode()
+    return list(csv.reader(io.StringIO(text, newline=""))), feedback
 
 
 def rows(path):

@@ -8,6 +8,8 @@ import pytest
 from tools.assignments import masters
 from tools.assignments.__main__ import main, release
 
+from .students import HAS_SANDBOX
+
 pytestmark = pytest.mark.grading
 
 # For each assignment: a plausible wrong answer, as an answer cell's new text, and what it loses.
@@ -70,6 +72,7 @@ def hand_in(path, notebook):
 
 
 def graded(folder, number, *options):
+    options += () if HAS_SANDBOX else ("--unconfined",)
     assert main(["grade", number, str(folder / "in"), str(folder / "out"), *options]) == 0
     with open(folder / "out/marks.csv", encoding="utf-8-sig", newline="") as file:
         return {row["student"]: row for row in csv.DictReader(file)}
@@ -152,7 +155,9 @@ def test_a_broken_submission_costs_only_its_own_marks(tmp_path):
     for row, cause in zip(rows.values(), causes, strict=True):
         assert re.search(cause, row["problems"])
     assert "My answer goes on." in (tmp_path / "out/to-mark.txt").read_text("utf-8")
-    assert main(["grade", "1", str(folder), str(folder)]) == 2  # Not a folder of marks
+    assert (
+        main(["grade", "1", str(folder), str(folder), "--unconfined"]) == 2
+    )  # Not a folder of marks
 
 
 def test_students_get_no_solution_hidden_test_or_rubric(tmp_path):

@@ -1,15 +1,16 @@
 """An answer is found wherever a student left it, or else a person is asked. Never a silent 0."""
 
 import copy
+import json
 import random
 
 import pytest
 from nbformat.v4 import new_code_cell as code
 
 from tools.assignments import marking
-from tools.assignments.downloads import Student
 from tools.assignments.locating import Handout
-from tools.assignments.records import Result
+from tools.assignments.records import Result, Student
+from tools.assignments.running import Runner
 
 from .students import (
     CODE,
@@ -17,6 +18,7 @@ from .students import (
     MASTER,
     SOLVED,
     WRITTEN,
+    WRONG,
     Notebook,
     bundle,
     plot,
@@ -27,7 +29,6 @@ from .students import (
 pytestmark = pytest.mark.grading
 
 HANDOUT = Handout(MASTER)
-WRONG = SOLVED["1-choice"].replace("np.argmin", "np.argmax")
 
 
 @pytest.fixture(autouse=True)
@@ -37,8 +38,10 @@ def _no_kernel(monkeypatch):
 
 def marked(notebook, **others):
     files = {FILE: bytes(notebook)} | {name.replace("_", "."): x for name, x in others.items()}
-    result = Result(Student("a student"), "", {})
-    marking.mark(result, files, HANDOUT, FILE, 60, lambda content, suffix: content.hex())
+    result = Result(Student("a student"), dict.fromkeys(files, ""))
+    marking.mark(
+        result, files, HANDOUT, FILE, Runner(60, None), lambda content, suffix: content.hex()
+    )
     return result
 
 
@@ -157,7 +160,7 @@ FLAGGED = {
         "NameError",
     ),
     "code as a script": (
-        but("1-choice").after("1-choice", code("best = 0.5")),
+        but("1-choice").after("1-choice", code("print(0.5)")),
         {},
         "1-choosing",
         "beside it",
@@ -200,6 +203,98 @@ def test_a_person_is_asked(what):
     answer = marked(notebook, **others).answers[question]
     assert answer.mark is None
     assert reason in answer.flag
+
+
+RIGHT = SOLVED["1-choice"]
+RENAMED = RIGHT.replace("choose_gamma", "pick_gamma")
+HELPED = RIGHT.replace("np.argmin(errors)", "best(errors)")
+
+
+def wrong():
+    return Notebook().set("1-choice", source=WRONG)
+
+
+RIGHT_SOMEWHERE = {
+    "a draft below it": Notebook().after("1-choice", code(WRONG)),
+    "a draft in the same cell": Notebook().set("1-choice", source=f"{RIGHT}\n{WRONG}"),
+    "a helper's draft below it": Notebook()
+    .set("1-choice", source=f"best = np.argmin\n{HELPED}")
+    .after("1-choice", code("best = np.argmax")),
+    "a helper mended at the end": Notebook()
+    .set("1-choice", source=f"from numpy import argmax as best\n{HELPED}")
+    .after(None, code("best = np.argmin")),
+    "a fix after the check": wrong().after("1-choosing", code(RIGHT)),
+    "a fix in the check": wrong().set(
+        "1-choosing", source=f"{BLANK['1-choosing']['source']}\n{RIGHT}"
+    ),
+    "a fix under a magic": wrong().after(None, code(f"%%time\n{RIGHT}")),
+    "a fix in a written answer": wrong().set("1-experiment", source=f"Mended:\n```\n{RIGHT}\n```"),
+    "a fix in comments": wrong().after(None, code("# " + RIGHT.replace("\n", "\n# "))),
+    "a fix in words": wrong().after("1-choice", "I meant argmin."),
+    "a script beside it": wrong().after("1-choice", code("gamma = min([1, 2])")),
+    "another name, in its cell": but("1-choice").set(
+        "1-choice", source=f"{BLANK['1-choice']['source']}\n{RENAMED}"
+    ),
+    "another name, at the end": but("1-choice").after(None, code(RENAMED)),
+    "another name, beside a wrong one": wrong().after(None, code(f"{RENAMED}\nprint(pick_gamma)")),
+    "another name, in the first answer": wrong().set(
+        "1-projection", source=f"{SOLVED['1-projection']}\n{RENAMED}"
+    ),
+    "a lambda": wrong().after(None, code("pick = lambda *x: min(x)")),
+    "the stub's raise left above it": Notebook().set(
+        "1-choice", source=RIGHT.replace("### BEGIN SOLUTION", "raise NotImplementedError()")
+    ),
+}
+
+
+@pytest.mark.parametrize("what", RIGHT_SOMEWHERE)
+def test_code_that_is_not_accounted_for_waits(what):
+    answer = marked(RIGHT_SOMEWHERE[what]).answers["1-choosing"]
+    assert (answer.mark, bool(answer.flag), bool(answer.errors)) == (None, True, True)
+
+
+PROOF = "1(a): the minimiser is a clipped shift."
+WORDS_SOMEWHERE = {
+    "at the end": but("1-form").after(None, PROOF),
+    "in the last cell": but("1-form").set("1-experiment", source=f"Tiles.\n{PROOF}"),
+    "in a comment at the end": but("1-form").after(None, code(f"# {PROOF}")),
+    "in a string at the end": but("1-form").after(None, code(f"print({PROOF!r})")),
+    "in a comment in the code": but("1-form").set("1-choice", source=f"# {PROOF}\n{RIGHT}"),
+    "under the next question": but("1-form").after("1-shortcut", PROOF),
+    "in a photograph with another answer": but("1-form").set(
+        "1-shortcut", attachments={"a.png": bundle(png())}
+    ),
+}
+
+
+@pytest.mark.parametrize("what", WORDS_SOMEWHERE)
+def test_words_that_are_not_accounted_for_wait(what):
+    answer = marked(WORDS_SOMEWHERE[what]).answers["1-form"]
+    assert answer.mark is None
+    assert "elsewhere" in answer.flag
+
+
+def test_any_other_file_may_hold_the_answer():
+    notebook = but("1-form").set("1-choice", source=WRONG)
+    unrelated = json.dumps({"cells": [{"cell_type": "markdown", "source": PROOF}]}).encode()
+    for name, content in [("mine_py", RIGHT.encode()), ("proofs_ipynb", unrelated)]:
+        answers = marked(notebook, **{name: content}).answers
+        assert answers["1-form"].mark is answers["1-choosing"].mark is None
+    answers = marked(notebook, handout_ipynb=bytes(BLANK), again_ipynb=bytes(notebook)).answers
+    assert answers["1-form"].mark == answers["1-choosing"].mark == 0
+
+
+def test_helpers_trials_and_the_experiment_are_accounted_for():
+    notebook = (
+        Notebook()
+        .after("1-setup", code("import math"))
+        .set("1-choice", source=f"def best(errors):\n    return np.argmax(errors)\n{HELPED}")
+        .after("1-choice", code("print(choose_gamma)"))
+        .after("1-scene", code("%matplotlib inline\nerrors = [seed for seed in range(5)]"))
+        .after(None, plot(png()), "So tiles are nearer.")
+    )
+    assert automatic(result := marked(notebook)) == [1, 3, 2, 2, 0]
+    assert not result.problems
 
 
 def disturb(cells, rng):

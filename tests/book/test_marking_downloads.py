@@ -34,6 +34,18 @@ LAYOUTS = {
         "typist_14_text.html": ("typist", "14", "text.html"),
         "emailed.ipynb": ("emailed", "", "emailed.ipynb"),
     },
+    "Canvas, with numbers in names": {
+        "student_01_4101_70901_a.ipynb": ("student_01", "4101", "a.ipynb"),
+        "student_10_4110_70902_a.ipynb": ("student_10", "4110", "a.ipynb"),
+        "student_11_LATE_4111_70903_1_a.ipynb": ("student_11", "4111", "1_a.ipynb"),
+        "student_12_4112_text.html": ("student_12", "4112", "text.html"),
+        "ngann_4113_70904_20251234_a.ipynb": ("ngann", "4113", "20251234_a.ipynb"),
+        "ngbob_4114_70905_1_a.ipynb": ("ngbob", "4114", "1_a.ipynb"),
+    },
+    "Canvas, with a number in every name": {
+        "student_1_4101_70901_a.ipynb": ("student_1", "4101", "a.ipynb"),
+        "student_2_4102_70902_a.ipynb": ("student_2", "4102", "a.ipynb"),
+    },
     "Canvas, anonymous": {
         "anon_aB3dE_901_a.ipynb": ("anon_aB3dE", "", "a.ipynb"),
         "LATE_anon_12345_902_a.ipynb": ("anon_12345", "", "a.ipynb"),

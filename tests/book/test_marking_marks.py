@@ -2,7 +2,8 @@
 
 tests/stored/marking-1 holds the first release's handout of assignment 1; first-release/, the folder
 that it marked two generated students into, with written marks typed into marks.csv; and folder/,
-the same students in marks.json's format 1 and marks.csv's format 2.
+the same students in marks.json's format 1 and marks.csv's format 2; and resubmitted/, a folder of
+format 1 with a correction, a PDF and a comment that has no mark. marking-2 is that in format 2.
 """
 
 import csv
@@ -14,9 +15,8 @@ import zipfile
 import nbformat
 import pytest
 
-from tools.assignments import running
 from tools.assignments.__main__ import main
-from tools.assignments.markbook import Markbook
+from tools.assignments.running import Runner
 
 from .students import (
     CODE,
@@ -24,9 +24,12 @@ from .students import (
     STORED,
     WRITTEN,
     Notebook,
+    give,
     grade,
+    hand_back,
     moodle,
     rows,
+    totals,
     without_a_kernel,
     zipped,
 )
@@ -41,32 +44,11 @@ def _no_kernel(monkeypatch):
     without_a_kernel(monkeypatch)
 
 
-def give(marks, *names, mark="2", comment=""):
-    """Give these students the mark for all that waits."""
-    with Markbook.editing(marks) as book:
-        for result in book.results():
-            for name in book.waiting(result) if result.student.name in names else []:
-                book.give(result.student.key, name, mark, result.answers[name].digest)
-                book.comment(result.student.key, name, comment)
-
-
-def totals(marks):
-    return {row["student"]: row["total"] for row in rows(marks / "marks.csv")}
-
-
-def hand_back(marks, *options):
-    assert main(["hand-back", str(marks), *map(str, options)]) == 0
-    with zipfile.ZipFile(marks / "upload/feedback.zip") as archive:
-        feedback = {name: archive.read(name) for name in archive.namelist()}
-    text = (marks / "upload/grades.csv").read_bytes().decode()
-    return list(csv.reader(io.StringIO(text, newline=""))), feedback
-
-
 def test_marking_again_keeps_marks_and_asks_about_changed_work(tmp_path, monkeypatch):
     marks = grade(tmp_path, CLASS)
     give(marks, "Ann Ng", "Zoë Ng", comment="Why invertible?")
     with monkeypatch.context() as patch:
-        patch.setattr(running, "run", None)  # Unchanged work is not run again.
+        patch.setattr(Runner, "run", None)  # Unchanged work is not run again.
         assert totals(grade(tmp_path, CLASS)) == {"Ann Ng": "16.0", "Zoë Ng": "16.0"}
 
     changed = Notebook().set("1-form", source="A better proof.")
@@ -74,7 +56,8 @@ def test_marking_again_keeps_marks_and_asks_about_changed_work(tmp_path, monkeyp
     assert totals(marks) == {"Ann Ng": "16.0", "Late": "", "Zoë Wu": ""}
     assert [rows(marks / "marks.csv")[2][name] for name in WRITTEN] == ["", "2.0", "2.0"]
     assert "Why invertible?" in (marks / "feedback/Zoë Wu_12.txt").read_text("utf-8")
-    assert totals(grade(tmp_path, CLASS))["Zoë Ng"] == "16.0"  # The first work has its mark still.
+    assert not (marks / "feedback/Zoë Ng_12.txt").exists()
+    assert totals(grade(tmp_path, CLASS, "--newest"))["Zoë Ng"] == "16.0"  # It has its mark still.
     assert main(["grade", "2", str(tmp_path / "download.zip"), str(marks)]) == 2
 
 

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from tools.assignments import masters
 
-from .students import CODE, Notebook, bundle, grade, moodle, plot, png, rows, without_a_kernel
+from .students import CODE, Notebook, bundle, give, grade, moodle, plot, png, rows, without_a_kernel
 
 pytestmark = pytest.mark.browser
 
@@ -94,7 +94,7 @@ def test_marks_are_saved_as_they_are_typed(marking, tmp_path):
     page.keyboard.type("Why <τ>?")
     page.keyboard.press("Shift+Tab")
     page.keyboard.press("Enter")  # Past those who have a mark
-    page.keyboard.type("25")
+    page.keyboard.type("25")  # Its 2 was never a mark.
     expect(answer(page, "Tau")).to_contain_text("'25' is not a mark from 0 to 3", timeout=30_000)
     page.on("dialog", lambda dialog: dialog.accept())
     page.reload()
@@ -106,3 +106,49 @@ def test_marks_are_saved_as_they_are_typed(marking, tmp_path):
     assert marks == {"<i>Bob": "2.5", "Ann": "1.0", "Blank": "0", "Printer": "0.0", "Tau": ""}
     answer(page, "Tau").locator("input").fill("3")
     expect(answer(page, "Tau")).to_contain_text("Not saved")
+
+
+def open_question(page):
+    page.get_by_role("link", name="1-form").first.click()
+    page.wait_for_load_state()
+
+
+def test_a_mistyped_mark_leaves_the_saved_one(marking):
+    page, _ = marking
+    open_question(page)
+    (ann := answer(page, "Ann")).locator("input").fill("2")
+    expect(ann).to_contain_text("Saved")
+    page.keyboard.type("5\n")
+    expect(ann).to_contain_text("The mark stays 2.")
+    expect(ann.locator("input")).to_be_focused()
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.reload()
+    expect(ann.locator("input")).to_have_value("2")
+
+
+def test_a_page_left_open_says_that_the_work_has_changed(marking, tmp_path):
+    page, _ = marking
+    give(tmp_path / "marks", "Tau", mark="1", comment="Why?")
+    open_question(page)
+    grade(tmp_path, {moodle("Tau", 5): Notebook().set("1-form", source="A better proof.")})
+    (tau := answer(page, "Tau")).locator("input").fill("1.5")
+    expect(tau).to_contain_text("Not counted")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.reload()
+    expect(tau).to_contain_text("changed since you gave it 1.5")
+    expect(tau.locator("input")).to_have_value("")
+    expect(tau.locator("textarea")).to_have_value("")
+    tau.get_by_role("button", name="Same as before").click()
+    expect(tau).to_contain_text("Saved")
+    page.reload()
+    expect(tau.locator("input")).to_have_value("1.5")
+    expect(tau.locator("textarea")).to_have_value("Why?")
+
+
+def test_a_formula_keeps_its_signs(marking, tmp_path):
+    page, _ = marking
+    proof = "So\n$$\na\n+ b\n- c\n=\nd\n$$\nand \\(x < y\\)."
+    grade(tmp_path, {moodle("Tau", 5): Notebook().set("1-form", source=proof)})
+    open_question(page)
+    (tau := answer(page, "Tau")).scroll_into_view_if_needed()
+    expect(tau.locator("math")).to_have_text(["a+b−c=d", "x<y"])

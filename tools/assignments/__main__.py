@@ -11,6 +11,8 @@ from rkseg._base.atomic import write_atomically
 
 from .. import notebooks
 from . import grading, masters, page, uploads
+from .running import Runner
+from .sandbox import Sandbox
 
 
 def release(folder: Path, *, check: bool = False) -> None:
@@ -47,11 +49,13 @@ def main(argv: list[str] | None = None) -> int:
     commands.add_parser("check", help="fail if those are out of date")
     add = commands.add_parser("export", help="write an nbgrader course's source/").add_argument
     add("course", type=Path)
-    add = commands.add_parser("grade", help="mark submissions; this runs their code").add_argument
+    add = commands.add_parser("grade", help="run the checks, in a sandbox").add_argument
     add("assignment", help="its number")
-    add("submissions", type=Path, help="Moodle's or Canvas's zip, or a folder of students")
+    add("submissions", type=Path, help="Moodle's or Canvas's zip, a folder, or one file")
     add("output", type=Path, help="the folder of marks; any marks in it are kept")
     add("--seconds", type=int, default=120, help="the longest that a cell may run")
+    add("--newest", action="store_true", help="use this download even if it seems the older one")
+    add("--unconfined", action="store_true", help="run students' code with your own permissions")
     add = commands.add_parser("mark", help="mark what needs a person, in a browser").add_argument
     add("marks", type=Path, help="the folder that grade wrote")
     add("--port", type=int, default=0, help="the port on this computer; by default, a free one")
@@ -68,7 +72,9 @@ def main(argv: list[str] | None = None) -> int:
             if given.seconds < 1:
                 raise ValueError(f"--seconds is {given.seconds}; it must be 1 or more")
             master = masters.find(given.assignment)
-            grading.grade(master, given.submissions, given.output, given.seconds)
+            private = (Path.home(), masters.FOLDER.parents[1], given.submissions, given.output)
+            runner = Runner(given.seconds, None if given.unconfined else Sandbox(private))
+            grading.grade(master, given.submissions, given.output, runner, force=given.newest)
         elif given.command == "mark":
             if not 0 <= given.port < 2**16:
                 raise ValueError(f"--port is {given.port}; it must be from 0 to 65535")

@@ -4,6 +4,7 @@ Nothing is extracted: files are read into memory, so no name in an archive reach
 """
 
 import io
+import time
 import unicodedata
 import zipfile
 import zlib
@@ -24,6 +25,7 @@ class Entry:
     parts: tuple[str, ...]
     size: int = 0
     read: Callable[[], bytes] | None = None  # None for a folder
+    date: float = 0  # When the file was written, if that is known
 
 
 def suffix(name: str) -> str:
@@ -31,12 +33,19 @@ def suffix(name: str) -> str:
 
 
 def in_folder(folder: Path) -> list[Entry]:
-    tops = sorted(folder.glob("[!.]*"))
+    return [entry for path in sorted(folder.glob("[!.]*")) for entry in alone(path)]
+
+
+def alone(top: Path) -> list[Entry]:
+    """A file, or a folder and all in it, as they would be listed in a folder of their own."""
     entries = []
-    for path in [*tops, *(inner for top in tops if top.is_dir() for inner in top.rglob("*"))]:
-        if parts := _parts(path.relative_to(folder).as_posix()):
-            readable = (path.stat().st_size, path.read_bytes) if path.is_file() else ()
-            entries.append(Entry(parts, *readable))
+    for path in [top, *top.rglob("*")]:
+        if parts := _parts(path.relative_to(top.parent).as_posix()):
+            if path.is_file():
+                status = path.stat()
+                entries.append(Entry(parts, status.st_size, path.read_bytes, status.st_mtime))
+            else:
+                entries.append(Entry(parts))
     return entries
 
 
@@ -46,10 +55,17 @@ def in_zip(source: Path | io.BytesIO) -> list[Entry]:
     except _UNREADABLE:
         raise ValueError("it is not a whole zip file") from None
     return [
-        Entry(parts, item.file_size, None if item.is_dir() else partial(_unpack, archive, item))
+        Entry(parts)
+        if item.is_dir()
+        else Entry(parts, item.file_size, partial(_unpack, archive, item), _date(item))
         for item in archive.infolist()
         if (parts := _parts(item.filename.replace("\\", "/")))
     ]
+
+
+def _date(item: zipfile.ZipInfo) -> float:
+    """Programs that give no date write 1980."""
+    return time.mktime((*item.date_time, 0, 0, -1)) if item.date_time[0] > 1980 else 0
 
 
 def _opened(source: Path | io.BytesIO) -> zipfile.ZipFile:
@@ -87,7 +103,7 @@ def gather(entries: list[Entry]) -> tuple[dict[str, bytes], list[str]]:
             if entry.read is None:
                 continue
             if entry.size > room or (len(files) >= MOST_FILES):
-                too_much.append(path)
+                too_much.append(f"{path} ({entry.size:,} bytes)")
                 continue
             room -= entry.size
             while path in files:

@@ -57,7 +57,7 @@ def _prose(cell: Cell, files: dict[str, bytes], store: Store) -> Block:
             pictures[text(name)] = _picture(bundle, store)
         except (LookupError, TypeError, ValueError):
             source += "\n\n[an attachment that cannot be read]"
-    return Block(cell.question, "text", source, pictures)
+    return Block(cell.question, "text", source, pictures, cell.loose)
 
 
 def _picture(bundle: dict, store: Store) -> str:

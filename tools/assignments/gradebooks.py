@@ -5,15 +5,20 @@ lib/gradebook_importer.rb.
 """
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from . import table
 from .archives import some
-from .downloads import Student
 from .markbook import Markbook
+from .records import Student
 
 Shares = list[tuple[Student, float]]  # Each total, as a share of the most that can be had
 Filled = tuple[list[list], list[Student]]  # The rows, and the students who have none
+
+# Moodle finds its columns by these exact headings, or by their translations.
+_MOODLE = ("Identifier", "Full name", "Grade", "Last modified (grade)")
+_MOODLE_OPTIONAL = ("Maximum Grade", "Feedback comments")
 
 
 def filled(
@@ -31,40 +36,62 @@ def filled(
 
 
 def _moodle(shares: Shares, book: Markbook, export: Path | None, heading: str) -> Filled:
-    rows: list[list] = [["Identifier", "Full name", "Grade", "Last modified (grade)"]]
+    rows: list[list] = [list(_MOODLE)]
     if not export:
         for who, share in shares:
             mark = _mark(share, book.points)
             rows.append([f"Participant {who.id}", table.as_text(who.name), mark, "-"])
         return rows, []
     headings, *listed = table.rows_of(export)
+    spelled = {name.casefold(): name for name in (*_MOODLE, *_MOODLE_OPTIONAL)}
+    headings = [spelled.get(name.casefold(), name) for name in headings]
+    everyone = [result.student for result in book.results() if result.student.system]
+    ids, names = {who.id for who in everyone}, {_words(who.name) for who in everyone}
+
+    def column(name: str, holds: Callable[[str], bool]) -> int:
+        """In another language, a column is known by what it holds."""
+        counts = [sum(holds(row[n]) for row in listed) for n in range(len(headings))]
+        return _place(headings, name, counts.index(max(counts)))
+
     place = _column(headings, heading, export)
-    by_id = {re.sub(r"\D", "", row[0]): row for row in listed if len(row) == len(headings)}
-    rows, unlisted = [headings], []
+    id_place = column("Identifier", lambda cell: _id(cell) in ids)
+    name_place = column("Full name", lambda cell: _words(cell) in names)
+    most_place = _place(headings, "Maximum Grade", place + 1)
+    comments_place = _place(headings, "Feedback comments", len(headings) - 1)
+    by_id = {_id(row[id_place]): row for row in listed if _id(row[id_place])}
+    # A group's folder has the group's ID, which may be some other student's.
+    matched = {
+        who.id
+        for who in everyone
+        if who.id in by_id and _words(who.name) & _words(by_id[who.id][name_place])
+    }
+    _check_class(matched, ids, set(by_id), shares, export)
+    most = _most({cell for row in by_id.values() for cell in row[most_place:][:1]}, export)
+    rows = [headings]
     for who, share in shares:
-        row = by_id.get(who.id, [])
-        # A group's folder has the group's ID, which may be some other student's.
-        if _words(who.name) & _words(" ".join(row[:2])):
-            most = _most(row[place + 1 : place + 2], export)  # "Maximum Grade" comes next.
-            # What follows holds the feedback comments, which must go back as they came.
-            rows.append([*map(table.as_text, row[:place]), _mark(share, most), *row[place + 1 :]])
-        else:
-            unlisted.append(who)
-    if shares and len(unlisted) == len(shares):
-        raise ValueError(f"{export} lists none of these students; is it this assignment's?")
-    return rows, unlisted
+        if who.id in matched:
+            cells = by_id[who.id]
+            row: list = [cell if cell == "-" else table.as_text(cell) for cell in cells]
+            row[comments_place] = cells[comments_place]  # These must go back as they came.
+            word = re.sub(r"\d.*", "", cells[id_place])  # Moodle cuts off its word by its length.
+            row[id_place] = (word or "Participant ") + who.id
+            row[place] = _mark(share, most)
+            rows.append(row)
+    return rows, [who for who, _ in shares if who.id not in matched]
 
 
 def _canvas(shares: Shares, book: Markbook, export: Path | None, title: str) -> Filled:
-    most, ids = book.points, {who.id for who, _ in shares} - {""}
+    most, ids = book.points, {result.student.id for result in book.results()} - {""}
     if export:
         headings, *listed = table.rows_of(export)
-        place = _column(headings, title, export)
-        points = [row for row in listed if "Points Possible" in row[0]]
-        if "ID" not in headings or not points:
+        points = [row for row in listed if "points possible" in " ".join(row).casefold()]
+        if (id_place := _place(headings, "ID", -1)) < 0 or not points:
             raise ValueError(f"{export} is not an export of Canvas's gradebook")
-        title, most = headings[place], _most(points[0][place : place + 1], export)
-        ids &= {row[headings.index("ID")] for row in listed if len(row) == len(headings)}
+        theirs = {_id(row[id_place]) for row in listed} - {""}
+        if ids:  # Anonymous grading gives none.
+            _check_class(ids & theirs, ids, theirs, shares, export)
+        place = _column(headings, title, export)
+        title, most, ids = headings[place], _most({points[0][place]}, export), ids & theirs
     rows: list[list] = [
         ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", title],
         ["Points Possible", "", "", "", "", most],
@@ -75,10 +102,32 @@ def _canvas(shares: Shares, book: Markbook, export: Path | None, title: str) -> 
     return rows, [who for who, _ in shares if who.id not in ids]
 
 
+def _check_class(
+    both: set[str], ours: set[str], theirs: set[str], shares: Shares, export: Path
+) -> None:
+    """Another class may share a few students with this one. One section of it shares its own."""
+    if 2 * len(both) < min(len(ours), len(theirs)) or not both:
+        found = f"lists {len(both)} of these {len(ours)} students"
+        raise ValueError(f"{export} {found}; is it this class's, and this assignment's?")
+    if not any(who.id in both for who, _ in shares):
+        raise ValueError(f"{export} lists nobody whose marks are complete")
+
+
+def _id(cell: str) -> str:
+    """The number in "Participant 101", "101" or "101.0"."""
+    match = re.fullmatch(r"\D*?0*(\d+)(?:[.,]00?)?\s*", cell)
+    return match[1] if match else ""
+
+
+def _place(headings: list[str], wanted: str, otherwise: int) -> int:
+    folded = [heading.casefold() for heading in headings]
+    return folded.index(wanted.casefold()) if wanted.casefold() in folded else otherwise
+
+
 def _column(headings: list[str], wanted: str, export: Path) -> int:
     """The column with this heading, or else the only one whose heading starts with these words."""
-    if wanted in headings:
-        return headings.index(wanted)
+    if (place := _place(headings, wanted, -1)) >= 0:
+        return place
     start = re.compile(rf"{re.escape(wanted)}(?!\w)", re.IGNORECASE)
     found = [place for place, heading in enumerate(headings) if start.match(heading)]
     if len(found) != 1:
@@ -89,9 +138,11 @@ def _column(headings: list[str], wanted: str, export: Path) -> int:
     return found[0]
 
 
-def _most(cells: list[str], export: Path) -> float:
-    if not cells or not (most := table.number(cells[0])) or not 0 < most < 1e6:
-        raise ValueError(f"{export} gives no maximum in points for that column, but {cells}")
+def _most(cells: set[str], export: Path) -> float:
+    most, *others = {table.number(cell) for cell in cells} or [None]
+    if others or not most or not 0 < most < 1e6:
+        found = some([repr(cell) for cell in sorted(cells)]) or "nothing"
+        raise ValueError(f"{export} gives no maximum in points for that column, but {found}")
     return most
 
 
@@ -99,5 +150,5 @@ def _mark(share: float, most: float) -> float:
     return round(share * most, 2)
 
 
-def _words(name: str) -> set[str]:
-    return set(re.findall(r"[^\W\d_]+", name.casefold()))
+def _words(name: str) -> frozenset[str]:
+    return frozenset(re.findall(r"[^\W\d_]+", name.casefold()))

@@ -7,10 +7,10 @@ it defines. Any other cell is the student's own, and belongs to the question tha
 import ast
 import re
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from nbformat import NotebookNode
-from nbformat.v4 import new_code_cell
 from nbgrader import utils
 
 from .masters import for_students, name_of
@@ -18,6 +18,7 @@ from .records import digest
 
 _MARKS_LINE = re.compile(r"^\*Marks: [\d.]+\*", re.MULTILINE)
 _FENCE = re.compile(r"^```.*\n((?s:.*?))^```", re.MULTILINE)
+_MAGIC = re.compile(r"^([ \t]*)[%!].*", re.MULTILINE)
 
 
 @dataclass
@@ -29,10 +30,15 @@ class Cell:
     attachments: dict[str, dict] = field(default_factory=dict)
     place: int | None = None  # Which cell of the handout it is, if any
     question: str = ""  # The answer or written cell that it stands with
+    loose: bool = False  # Text beside code, or at the notebook's end
 
 
 def _lines(source: str) -> set[str]:
     return {line.strip() for line in source.splitlines()} - {""}
+
+
+def _statements(cells: list[NotebookNode]) -> list[ast.stmt]:
+    return [s for cell in cells if cell.cell_type == "code" for s in parsed(cell.source) or []]
 
 
 class Handout:
@@ -50,6 +56,12 @@ class Handout:
             n for n in self.names if utils.is_grade(self.cells[n]) and n not in self.blanks
         ]
         self.given = [n for n in self.names if n not in self.blanks + self.checks]
+        self.asked = {name for place in self.blanks for name in self._asked_at(place)}
+        self.given_statements = _statements([self.cells[n] for n in self.given])
+        ours = [*self.cells, *(master.cells[n] for n in self.checks)]
+        self.known_statements = set(map(ast.dump, _statements(ours)))
+        self.known_lines = {"### BEGIN SOLUTION", "### END SOLUTION"}
+        self.known_lines.update(*(_lines(cell.source) for cell in ours))
 
     def question_under(self, place: int) -> str:
         """The question that a cell added after this one is taken to be about."""
@@ -75,9 +87,12 @@ class Handout:
 
     def defined_by(self, place: int, source: str) -> bool:
         """Whether the source defines what the answer cell at this place asks for."""
-        stub = self.cells[place].source
-        names = "|".join(re.findall(r"^def (\w+)", stub, re.M) or re.findall(r"^\w+(?= =)", stub))
+        names = "|".join(self._asked_at(place))
         return bool(names and re.search(rf"^(def +({names})\b|({names}) *=)", source, re.M))
+
+    def _asked_at(self, place: int) -> list[str]:
+        stub = self.cells[place].source
+        return re.findall(r"^def (\w+)", stub, re.M) or re.findall(r"^\w+(?= =)", stub)
 
 
 class Work:
@@ -85,14 +100,14 @@ class Work:
 
     def __init__(self, cells: list[Cell], handout: Handout) -> None:
         self.handout, self.sources = handout, [c.source for c in cells if c.source.strip()]
-        self.rivals: list[str] = []  # Other notebooks that may hold better answers
-        self.notes: list[str] = []
+        self.copies: list[str] = []  # Other notebooks that add nothing to this one
+        self.notes: list[str] = []  # How what is run differs from what the student ran
         self.strays: list[str] = []  # The answers that were found outside their own cells
-        self.doubts: dict[int, str] = {}  # Why a check after this place may fail unfairly
         self._all = self._placed(_rejoined(cells))
         self.cells: list[Cell] = []
         for cell in filter(None, map(self._own_part, self._all)):
-            if cell.is_code or not self.cells or cell != replace(self.cells[-1], place=None):
+            last = self.cells and replace(self.cells[-1], place=None, loose=cell.loose)
+            if cell.is_code or cell != last:
                 self.cells.append(cell)  # Text that was pasted twice is shown once.
         known = {cell.name for cell in cells} & handout.places.keys()
         prompts = {c.place for c in self._all if c.place and c.place > 1} - handout.names.keys()
@@ -127,7 +142,13 @@ class Work:
                 under = handout.question_under(cell.place)
                 is_prose = cell.place not in handout.names
                 cell.question = under if is_prose else handout.question_at(cell.place)
+        last = max((n for n, cell in enumerate(cells) if cell.place is not None), default=-1)
+        for n, cell in enumerate(cells):
+            cell.loose = not cell.is_code and (n > last or not self.is_under_written(cell))
         return cells
+
+    def is_under_written(self, cell: Cell) -> bool:
+        return self.handout.places.get(cell.question) in self.handout.written
 
     def _stubs(self, cell: Cell) -> list[int]:
         """The places of the handout's blanks from which this cell does not differ."""
@@ -148,8 +169,8 @@ class Work:
     def of(self, question: str) -> list[Cell]:
         return [cell for cell in self.cells if cell.question == question]
 
-    def to_run(self) -> list[NotebookNode]:
-        """The master's given cells and checks, around the student's answers and added code."""
+    def to_run(self) -> list[tuple[str, str]]:
+        """The name and code of the master's given cells and checks, and of the student's cells."""
         handout, cells = self.handout, []
         before: dict[int, list[str]] = {}
         added: list[str] = []
@@ -157,17 +178,17 @@ class Work:
             if cell.place in handout.given and self._own_part(cell):
                 added.append(cell.source)  # For its imports. The master's then runs over it.
                 name = handout.names[cell.place]
-                self._doubt(cell.place, f"the given cell {name} was edited, and is restored")
+                self.notes.append(f"the given cell {name} was edited, and is restored")
             if cell.place in handout.names:
                 before[cell.place], added = added, []
             elif cell.is_code and not self._stubs(cell):
                 added.append(cell.source)
-        for place in handout.names:
-            cells += [new_code_cell(source) for source in before.get(place, [])]
-            if place not in handout.written:
-                ours = handout.master.cells[place]
-                source = self._answer(place) if place in handout.blanks else ours.source
-                cells.append(new_code_cell(source, metadata=ours.metadata))
+        for place, name in handout.names.items():
+            cells += [("", source) for source in before.get(place, [])]
+            if place not in handout.blanks:
+                cells.append((name, handout.master.cells[place].source))
+            elif place not in handout.written:
+                cells.append((name, self._answer(place)))
         return cells
 
     def _answer(self, place: int) -> str:
@@ -175,27 +196,19 @@ class Work:
         handout, name = self.handout, self.handout.names[place]
         parts = [cell for cell in self.cells if cell.place == place]
         defining = [cell for cell in self.cells if handout.defined_by(place, cell.source)]
-        if len({cell.question for cell in defining if cell.is_code}) > 1:
-            self.doubts[place] = f"the function of {name} is defined in more than one place"
         if defining and not any(cell.place == place for cell in defining):
             parts.append(found := max(reversed(defining), key=lambda cell: cell.is_code))
             self.strays.append(name)
             if found.place is None and found.is_code:
                 found.question = name
         if not parts and not self.has_cell(place):
-            self._doubt(place, f"the answer cell {name} is missing")
-        elif not parts and any(cell.place not in handout.checks for cell in self.of(name)):
-            self.doubts[place] = f"{name} is blank, but there is work beside it"
+            self.notes.append(f"the answer cell {name} is missing")
         if not all(cell.is_code for cell in parts):
-            self._doubt(place, f"{name} was in a text cell, and is run as code")
+            self.notes.append(f"{name} was in a text cell, and is run as code")
         sources = [
             ("" if c.is_code else "\n".join(_FENCE.findall(c.source))) or c.source for c in parts
         ]
         return "\n".join(sources) or handout.cells[place].source
-
-    def _doubt(self, place: int, reason: str) -> None:
-        self.doubts[place] = reason
-        self.notes.append(reason)
 
 
 def _rejoined(cells: list[Cell]) -> list[Cell]:
@@ -215,9 +228,14 @@ def _rejoined(cells: list[Cell]) -> list[Cell]:
 
 
 def _parses(source: str) -> bool:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse(source)
-    except (MemoryError, RecursionError, SyntaxError, ValueError):
-        return False
-    return True
+    return parsed(source) is not None
+
+
+def parsed(source: str) -> list[ast.stmt] | None:
+    """A cell's statements, without IPython's own. None if it is not Python."""
+    for text in (source, _MAGIC.sub(r"\1pass", source)):
+        unreadable = suppress(MemoryError, RecursionError, SyntaxError, ValueError)
+        with unreadable, warnings.catch_warnings(action="ignore"):
+            ast.dump(tree := ast.parse(text))  # This fails on a tree that is too deep to compare.
+            return tree.body
+    return None

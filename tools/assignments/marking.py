@@ -1,17 +1,14 @@
 """Mark one student's files. A mark that may be unfair is left for a person to give."""
 
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from nbformat import NotebookNode
-
-from . import excerpts, running, submissions
-from .archives import some, suffix
+from . import accounting, excerpts, submissions
+from .archives import some
 from .locating import Handout, Work
 from .masters import name_of
-from .records import Answer, Question, Result, digest
-
-# With these, code that ran for the student may fail here, in a fresh kernel and an empty folder.
-_CIRCUMSTANCES = {"FileNotFoundError", "ImportError", "ModuleNotFoundError", "NameError"}
+from .records import Answer, Question, Result
+from .running import Outcome, Runner
 
 
 def questions(handout: Handout) -> dict[str, Question]:
@@ -35,80 +32,81 @@ def mark(
     files: dict[str, bytes],
     handout: Handout,
     filename: str,
-    seconds: int,
+    runner: Runner,
     store: excerpts.Store,
 ) -> None:
     """Fill in the result. Whatever is wrong with the files goes there too."""
-    asked, unread = questions(handout), bool(result.notes)
+    asked = questions(handout)
+    result.notes = list(result.unread)
+    if result.correction:
+        result.notes.append("marked from a notebook that the lecturer chose or repaired")
     try:
         result.notebook, work = submissions.choose(files, handout, filename, result.notes)
     except ValueError as error:
-        for name, question in asked.items():
-            seen = digest(question.points, result.files)
-            result.answers[name] = Answer(flag=str(error), digest=seen)
-        return
-    loose = result.notebook in result.student.sources  # Then its name is the student's.
-    if len(files) == 1 and not loose and PurePosixPath(result.notebook).name != filename:
-        result.notes.append(f"marked {result.notebook} in place of {filename}")
-    others = [p for p in files if p != result.notebook and suffix(p) not in (".ipynb", ".zip")]
-    elsewhere = some(work.rivals + others) or ("a file that was not read" if unread else "")
+        result.answers = {name: Answer(flag=str(error)) for name in asked}
+    else:
+        is_students_name = result.notebook in result.student.sources
+        is_renamed = PurePosixPath(result.notebook).name != filename
+        if len(files) == 1 and is_renamed and not is_students_name:
+            result.notes.append(f"marked {result.notebook} in place of {filename}")
+        _mark_notebook(result, work, asked, runner)
+        result.blocks = [b for cell in work.cells for b in excerpts.blocks(cell, files, store)]
+    for name, question in asked.items():
+        result.answers[name].points = question.points
+
+
+def _mark_notebook(result: Result, work: Work, asked: dict[str, Question], runner: Runner) -> None:
     cells = work.to_run()
-    last = max((n for n, cell in enumerate(cells) if name_of(cell) in asked), default=-1)
-    result.notes += work.notes + running.run(cells[: last + 1], seconds)  # The rest change no mark.
-    result.blocks = [block for cell in work.cells for block in excerpts.blocks(cell, files, store)]
-    if not work.cells:
-        result.notes.append("the notebook is as it was handed out")
-    garbled = False  # Whether a cell so far was not Python, as a piece of a split one may not be
-    for cell in cells:
-        garbled |= any(o.ename in ("IndentationError", "SyntaxError") for o in cell.outputs)
-        errors = [submissions.text(f"{o.ename}: {o.evalue[:300]}") for o in cell.outputs]
-        if (name := name_of(cell) or "one of your own cells") in asked:
-            result.answers[name] = _checked(cell, errors, work, elsewhere, garbled)
-        else:
-            result.errors += [f"{name} raised {error}" for error in errors]
-    code = [cell.source for cell in work.cells if cell.is_code]
+    while cells and cells[-1][0] not in asked:  # These change no mark.
+        cells.pop()
+    outcomes = runner.run([source for _, source in cells])
+    if any(outcome.circumstantial for outcome in outcomes):
+        result.digest = ""  # The lecturer may install what it lacked.
+    unseen = [path for path in result.attachments if path not in work.copies]
+    unseen += ["a file that was not read"] if result.unread else []
+    outside = [f"the answer may be in {some(unseen)}"] if unseen else []
+    result.notes += work.notes
+    for (name, _), outcome in zip(cells, outcomes, strict=True):
+        if outcome.stopped:
+            result.notes.append(f"{name or 'a cell'} {outcome.error.removeprefix('Stopped: ')}")
+        if name in asked:
+            result.answers[name] = _checked(asked[name], outcome, work, outside)
+        elif outcome.error:
+            result.errors.append(f"{name or 'one of your own cells'} raised {outcome.error}")
     for name, question in asked.items():
         if question.written:
-            result.answers[name] = _written(name, work, elsewhere)
-        shown = [(b.text, b.pictures) for b in result.blocks if b.question == question.about]
-        unseen = result.files if result.answers[name].flag else None
-        basis = (shown, unseen) if question.written else (code, result.answers[name].mark)
-        result.answers[name].digest = digest(question.points, basis)
+            result.answers[name] = _written(name, work, outside)
+    if not work.cells:
+        result.notes.append("the notebook is as it was handed out")
     if work.strays:
         result.notes.append(f"found outside its own cell: {', '.join(work.strays)}")
 
 
-def _checked(
-    cell: NotebookNode, errors: list[str], work: Work, elsewhere: str, garbled: bool
-) -> Answer:
-    if not errors:
-        return Answer(cell.metadata.nbgrader.points)
-    place = work.handout.places[name_of(cell) or ""]
-    about = work.handout.question_at(place)
-    flags = [reason for at, reason in sorted(work.doubts.items(), reverse=True) if at < place]
-    if (error := cell.outputs[0]).ename == "Stopped":
-        flags.append(f"{name_of(cell)} {error.evalue}")
-    if error.ename in _CIRCUMSTANCES:
-        flags.append(f"{about} may have worked for the student, and here gave {errors[0]}")
-    if garbled:
-        flags.append(f"{about} fails after a cell that is not valid Python")
-    if work.rivals:
-        flags.append(f"{about} fails, but may be right in {some(work.rivals)}")
-    if elsewhere and error.ename == "NotImplementedError":
-        flags.append(f"{about} is blank, but may be in {elsewhere}")
-    return Answer(None, flags[0], errors) if flags else Answer(0, "", errors)
+def _checked(question: Question, outcome: Outcome, work: Work, outside: list[str]) -> Answer:
+    if not outcome.error:
+        return Answer(question.points)
+    if outcome.error.startswith("NotImplementedError"):
+        doubts = list(accounting.beside_blank_code(work, question.about))
+    else:
+        doubts = list(accounting.beside_wrong_code(work))
+    if outcome.circumstantial:
+        doubts.insert(0, f"it may have worked for the student, and here gave {outcome.error}")
+    answer = _zero_unless(f"{question.about} fails", [*doubts, *outside])
+    answer.errors = [outcome.error]
+    return answer
 
 
-def _written(name: str, work: Work, elsewhere: str) -> Answer:
-    handout, cells = work.handout, work.of(name)
-    place = handout.places[name]
-    if cells:
+def _written(name: str, work: Work, outside: list[str]) -> Answer:
+    place = work.handout.places[name]
+    if cells := work.of(name):
         if not any(cell.place == place for cell in cells):
             work.strays.append(name)
         return Answer()
     if not work.has_cell(place):
         return Answer(flag=f"the answer cell {name} is missing")
-    written = {handout.names[n] for n in handout.written}
-    if any(not cell.is_code and cell.question not in written for cell in work.cells):
-        elsewhere = "text elsewhere in the notebook"
-    return Answer(flag=f"{name} is blank, but may be in {elsewhere}") if elsewhere else Answer(0)
+    return _zero_unless(f"{name} is blank", [*outside, *accounting.beside_blank_text(work)])
+
+
+def _zero_unless(finding: str, doubts: Iterable[str]) -> Answer:
+    reasons = list(dict.fromkeys(doubts))
+    return Answer(flag=f"{finding}, but {some(reasons)}") if reasons else Answer(0)

@@ -25,6 +25,9 @@ def refresh(folder: Path) -> tuple[Markbook, list[Result]]:
             if labels.count(stem.casefold()) > 1:  # Some disks cannot tell Ann from ann.
                 stem += f"-{result.student.key}"
             files[f"feedback/{stem}.txt"] = feedback(book, result).encode()
+        for name in [name for name in book.written if name.startswith("feedback/")]:
+            if name not in files:
+                book.set_aside(name, "has a name that is no student's any more")
         publish(book, files)
     return book, results
 

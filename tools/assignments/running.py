@@ -1,66 +1,118 @@
-"""Run a submission so that a cell that hangs or kills Python fails alone."""
+"""Run a submission in the sandbox, so that a cell that hangs or kills Python fails alone."""
 
+import json
+import os
 import re
+import signal
 import subprocess
+import sys
 import tempfile
-from typing import Any
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
 
-from nbclient import NotebookClient
-from nbclient.exceptions import CellTimeoutError, DeadKernelError
-from nbformat import NotebookNode
-from nbformat.v4 import new_notebook, new_output
+from . import sandbox
+from .sandbox import Sandbox
 
-# A line that a student needed in Colab must not change the marker's environment.
+# A line that a student needed in Colab has no network here, and must not change the environment.
 _INSTALL = re.compile(r"^([ \t]*)[!%] *(?:pip3?|conda|mamba|uv|apt|apt-get)\b.*", re.MULTILINE)
+_WORKER = Path(__file__).with_name("worker.py")
+_SECONDS_TO_START = 120
+_LONGEST_ANSWER = 10_000
 
 
-class _ErrorsOnly(NotebookClient):
-    """Marks depend on errors alone, and a loop that prints must not fill the memory."""
-
-    def output(self, outs: list, msg: dict, display_id: str | None, cell_index: int) -> Any:
-        if msg["msg_type"] == "error":
-            return super().output(outs, msg, display_id, cell_index)
-        return None
-
-    def clear_output(self, outs: list, msg: dict, cell_index: int) -> None:
-        pass
+@dataclass
+class Outcome:
+    error: str = ""
+    circumstantial: bool = False  # The cell may have worked on the student's computer.
+    stopped: bool = False
 
 
-def run(cells: list[NotebookNode], seconds: int) -> list[str]:
-    """Fill in the cells' errors. Return a line for each cell that had to be stopped."""
-    left, stopped = [cell for cell in cells if cell.cell_type == "code"], []
-    for cell in left:
-        cell.source = _INSTALL.sub(r"\1pass", cell.source)
-    while failure := _attempt(left, seconds):
-        place, reason = failure
-        cell = left.pop(place)
-        cell.outputs = [new_output("error", ename="Stopped", evalue=reason, traceback=[])]
-        stopped.append(f"{cell.metadata.get('nbgrader', {}).get('grade_id', 'a cell')} {reason}")
-    return stopped
+@dataclass(frozen=True)
+class Runner:
+    seconds: int  # The longest that a cell may run
+    sandbox: Sandbox | None
 
-
-def _attempt(cells: list[NotebookNode], seconds: int) -> tuple[int, str] | None:
-    """Run the cells in a new kernel and an empty folder, as far as the first that stops it."""
-    started = [0]
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        notebook = new_notebook()
-        notebook.cells = cells
-        client = _ErrorsOnly(
-            notebook,
-            kernel_name="python3",
-            timeout=seconds,
-            allow_errors=True,
-            shutdown_kernel="immediate",
-            resources={"metadata": {"path": folder}},
-            on_cell_execute=lambda cell, cell_index: started.append(cell_index),
-        )
-        client.log.disabled = True  # The caller reports what went wrong.
+    def check(self, secret: Path) -> None:
+        """Refuse to go on unless Python starts in the sandbox, and cannot read this file there."""
+        if not self.sandbox:
+            return
         try:
-            client.execute(stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        except CellTimeoutError:
-            return started[-1], f"ran for more than {seconds} seconds"
-        except DeadKernelError:
-            return started[-1], "crashed Python"
-        except RuntimeError as error:
-            raise OSError(f"cannot start Python to mark with: {error}") from error
-    return None
+            imported, opened = self.run(["import rkseg", f"open({str(secret.resolve())!r})"])
+            if imported.error or not opened.error:
+                raise OSError(imported.error or f"it does not hide {secret}")
+        except OSError as error:
+            reason = f"students' code needs a sandbox, and none works here: {error}"
+            raise ValueError(f"{reason}\n{sandbox.ADVICE}") from None
+
+    def run(self, sources: list[str]) -> list[Outcome]:
+        """Each cell's outcome. After one is stopped, the others are run again without it."""
+        left = {place: _INSTALL.sub(r"\1pass", source) for place, source in enumerate(sources)}
+        outcomes: dict[int, Outcome] = {}
+        while True:
+            with self._worker() as worker:
+                for place, source in left.items():
+                    outcomes[place] = _ask(worker, source, self.seconds)
+                    if outcomes[place].stopped:
+                        del left[place]
+                        break
+                else:
+                    return [outcomes[place] for place in range(len(sources))]
+
+    @contextmanager
+    def _worker(self) -> Iterator[subprocess.Popen]:
+        """A new Python in an empty folder."""
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+            folder, python = Path(name).resolve(), Path(sys.executable).resolve()
+            confinement = self.sandbox.around(folder) if self.sandbox else []
+            worker = subprocess.Popen(
+                [*confinement, python, "-c", _WORKER.read_text("utf-8")],
+                cwd=folder,
+                env=sandbox.variables(folder, confined=bool(self.sandbox)),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+            )
+            try:
+                if started := not _ask(worker, "", _SECONDS_TO_START).stopped:
+                    yield worker
+            finally:
+                _kill(worker)
+                _, complaint = worker.communicate()
+            if not started:
+                last_line = complaint.decode(errors="replace").strip().rpartition("\n")[2]
+                raise OSError(f"cannot start Python to mark with: {last_line}")
+
+
+def _ask(worker: subprocess.Popen, source: str, seconds: int) -> Outcome:
+    assert worker.stdin
+    assert worker.stdout
+    too_slow = threading.Event()
+
+    def stop() -> None:
+        too_slow.set()
+        _kill(worker)
+
+    (timer := threading.Timer(seconds, stop)).start()
+    try:
+        worker.stdin.write(json.dumps(source).encode() + b"\n")
+        worker.stdin.flush()
+        error, circumstantial = json.loads(worker.stdout.readline(_LONGEST_ANSWER))
+        return Outcome(str(error).encode(errors="replace").decode(), bool(circumstantial))
+    except (OSError, RecursionError, TypeError, ValueError):
+        reason = f"ran for more than {seconds} seconds" if too_slow.is_set() else "crashed Python"
+        return Outcome(f"Stopped: {reason}", circumstantial=True, stopped=True)
+    finally:
+        timer.cancel()
+
+
+def _kill(worker: subprocess.Popen) -> None:
+    """End the worker, and whatever it has started."""
+    with suppress(OSError):
+        if sys.platform == "win32":
+            worker.kill()
+        else:
+            os.killpg(worker.pid, signal.SIGKILL)

@@ -40,7 +40,7 @@ def choose(
     if unmarked := [path for path in found if found[path].sources != found[chosen].sources]:
         notes.append(f"marked {chosen}, and not {some(unmarked)}")
     notes += reasons
-    found[chosen].rivals = corrupt + [path for path in unmarked if path in worked]
+    found[chosen].copies = [path for path in found if path not in unmarked or not found[path].cells]
     return chosen, found[chosen]
 
 

@@ -6,12 +6,15 @@ taken in, however old their copy is, and however they sorted it.
 
 import csv
 import io
+import itertools
 from pathlib import Path, PurePosixPath
 
 from .markbook import Markbook
 from .records import Answer, Result
 
 FORMAT = 2  # Format 1 has no "format" column, and ends at "problems".
+_DELIMITERS = ",;\t"
+_LONGEST_CELL = 2**31 - 1  # Moodle's worksheet holds each student's whole online text.
 
 
 def as_text(cell: str) -> str:
@@ -25,18 +28,30 @@ def encoded(rows: list[list]) -> bytes:
     return text.getvalue().encode()
 
 
-def rows_of(path: Path) -> list[list[str]]:
-    """A table as a spreadsheet saves it: with commas, semicolons or tabs."""
-    text = path.read_bytes().decode("utf-8-sig", errors="replace")
-    if "\0" in text or not text.strip():
-        raise ValueError(f"{path} is not a CSV file; save it as CSV in UTF-8")
-    delimiter = max(",;\t", key=text.splitlines()[0].count)
+def rows_of(path: Path, errors: str = "strict") -> list[list[str]]:
+    """A table as a spreadsheet saves it, from its headings on, with rows of one length."""
     try:
-        return [
-            row for row in csv.reader(io.StringIO(text, newline=""), delimiter=delimiter) if row
-        ]
+        text = path.read_bytes().decode("utf-8-sig", errors)
+    except UnicodeDecodeError:
+        raise ValueError(
+            f"{path} is not in UTF-8; export it again, or save it as CSV UTF-8"
+        ) from None
+    wide = (line for line in text.splitlines() if max(map(line.count, _DELIMITERS)) > 1)
+    delimiter = max(_DELIMITERS, key=next(wide, "").count)
+    csv.field_size_limit(_LONGEST_CELL)
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    try:
+        rows = list(itertools.dropwhile(_is_title, reader))
     except csv.Error as error:
         raise ValueError(f"cannot read {path}: {error}") from None
+    if "\0" in text or not rows:
+        raise ValueError(f"{path} is not a table in CSV; export it again, or save it as CSV UTF-8")
+    headings = [heading.strip() for heading in rows[0]]
+    return [headings, *((row + [""] * len(headings))[: len(headings)] for row in rows[1:])]
+
+
+def _is_title(row: list[str]) -> bool:
+    return sum(bool(cell.strip()) for cell in row) < 3
 
 
 def write(book: Markbook, results: list[Result]) -> bytes:
@@ -58,7 +73,7 @@ def write(book: Markbook, results: list[Result]) -> bytes:
                 sum(scores[name] or 0 for name in checks),
                 sum(book.questions[name].points for name in checks),
                 *("" if score is None else score for score in scores.values()),
-                as_text("; ".join(result.problems)),
+                as_text("; ".join(book.problems(result))),
                 student.id,
                 "late" if student.late else "",
                 "" if total is None else total,
@@ -73,12 +88,15 @@ def take_in(book: Markbook, results: list[Result]) -> list[str]:
     """Record the marks that were typed into marks.csv. Return a line for each row's."""
     if not (path := book.folder / "marks.csv").exists():
         return []
-    (headings, *rows), lines = rows_of(path), []
-    headings = [heading.split(" (of ")[0] for heading in headings]
+    # Only numbers and the record are read, so a name that was saved in another encoding is no harm.
+    (headings, *rows), lines = rows_of(path, errors="replace"), []
+    names = {name.casefold(): name for name in book.questions}
+    headings = [heading.casefold().split(" (of ")[0] for heading in headings]
+    headings = [names.get(heading, heading) for heading in headings]
     if "student" not in headings or ("record" in headings) != ("format" in headings):
         raise ValueError(f"{path} has lost its column student, format or record; undo that")
     for line, cells in enumerate(rows, start=2):
-        row = dict(zip(headings, cells, strict=False))
+        row = dict(zip(headings, cells, strict=True))
         typed = {name: row[name] for name in book.questions if row.get(name, "").strip()}
         try:
             find = _changed if "record" in headings else _from_format_1
@@ -89,9 +107,11 @@ def take_in(book: Markbook, results: list[Result]) -> list[str]:
             raise ValueError(f"{path}, row {line} ({row.get('student')!r}): {error}") from None
         if typed and not result:
             lines.append(f"row {line} of marks.csv is no student's, and was left out")
-        elif digests:
-            marks = ", ".join(f"{name} {typed[name]}" for name in digests)
-            lines.append(f"from marks.csv, {row['student']!r}: {marks}")
+        elif result and digests:
+            now = {name: result.answers.get(name, Answer()).digest for name in digests}
+            outdated = " (not counted: the work has changed)"
+            marks = [f"{n} {typed[n]}{'' if digests[n] == now[n] else outdated}" for n in digests]
+            lines.append(f"from marks.csv, {row['student']!r}: {', '.join(marks)}")
     return lines
 
 

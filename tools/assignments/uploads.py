@@ -11,7 +11,7 @@ from nbformat.v4 import new_markdown_cell, new_notebook
 
 from . import gradebooks, reports
 from .archives import some, suffix
-from .markbook import Markbook
+from .markbook import UPLOADS, Markbook
 from .records import Result
 
 
@@ -24,7 +24,7 @@ def hand_back(folder: Path, gradebook: Path | None = None, column: str | None = 
     if gradebook and not system:
         raise ValueError("--gradebook needs the students' IDs; mark Moodle's or Canvas's own zip")
     done = [result for result in results if not book.waiting(result)]
-    if not done:
+    if not any(result.student.system == system for result in done):
         raise ValueError(f"nobody's marks are complete; run `make mark MARKS={folder}` first")
     left_out = {"marks still wait for you": [r for r in results if book.waiting(r)]}
     left_out["not from the download, so hand back yourself"] = [
@@ -42,10 +42,8 @@ def hand_back(folder: Path, gradebook: Path | None = None, column: str | None = 
     left_out["no notebook or zip to attach feedback to, so send it from feedback/"] = [
         result for result, reply in replies if not reply
     ]
-    files = {
-        "upload/grades.csv": grades,
-        "upload/feedback.zip": _zipped(dict(reply for _, reply in replies if reply)),
-    }
+    feedback = _zipped(dict(reply for _, reply in replies if reply))
+    files = dict(zip(UPLOADS, [grades, feedback], strict=True))
     with Markbook.editing(folder) as book:
         reports.publish(book, files)
     print(f"Wrote {' and '.join(str(folder / name) for name in files)}.")
@@ -70,17 +68,11 @@ def _reply(result: Result, feedback: str) -> tuple[str, bytes] | None:
     # Canvas finds the student by the IDs in the name, and then gives the feedback the name of the
     # file that they handed in (infer_comment_context_from_filename). So it must be of that kind.
     who = f"for-{name}_{student.id}" if student.id else student.name
-    files = [
-        (suffix(source), match[1])
-        for source in student.sources
-        if (match := re.search(rf"_{student.id or student.name[-5:]}_(\d+)_", source))
-    ]
-    for kind, number in sorted(files):
-        if kind in (".ipynb", ".zip"):
-            zipped = _zipped({"feedback.txt": feedback.encode()})
-            return f"{who}_{number}_feedback{kind}", zipped if kind == ".zip" else _notebook(
-                feedback
-            )
+    for kind, number in sorted((suffix(file), n) for n, file in student.uploads.items()):
+        if kind == ".ipynb":
+            return f"{who}_{number}_feedback.ipynb", _notebook(feedback)
+        if kind == ".zip":
+            return f"{who}_{number}_feedback.zip", _zipped({"feedback.txt": feedback.encode()})
     return None
 
 

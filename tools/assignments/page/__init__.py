@@ -97,19 +97,25 @@ def mathjax() -> flask.Response:
 
 @_views.post("/save/<key>/<name>")
 def save(key: str, name: str) -> dict:
+    """What is typed is kept with the work that the page showed, which may since be replaced."""
     sent, fault = flask.request.get_json(), None
     with Markbook.editing(flask.current_app.config["MARKS"]) as book:
         result = _result(book, key)
         if name not in book.questions:
             flask.abort(404)
-        if "mark" in sent:
-            try:
-                book.give(key, name, sent["mark"], sent["digest"])
-            except ValueError as error:  # The 2 that was saved on the way to 25 must not count.
-                book.give(key, name, "", "")
-                fault = str(error)
         if "comment" in sent:
-            book.comment(key, name, sent["comment"].encode(errors="replace").decode())
+            comment = sent["comment"].encode(errors="replace").decode()
+            book.comment(key, name, comment, sent["digest"])
+        try:
+            if "mark" in sent:
+                book.give(key, name, sent["mark"], sent["digest"])
+        except ValueError as error:
+            score = book.score(result, name)
+            fault = f"Not saved: {error}." + (
+                "" if score is None else f" The mark stays {score:g}."
+            )
+    if sent["digest"] != book.given(result, name).digest:
+        fault = "Not counted: this work has changed since the page was opened. Reload the page."
     return {"waiting": book.score(result, name) is None, "fault": fault}
 
 

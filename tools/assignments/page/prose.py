@@ -1,20 +1,47 @@
 """Markdown as HTML. Any HTML in it stays text, and only pictures that were handed in are shown."""
 
+import re
+import secrets
 from collections.abc import Sequence
 from urllib.parse import unquote
 
 import flask
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
-from markupsafe import Markup
-from mdit_py_plugins.amsmath import amsmath_plugin
-from mdit_py_plugins.dollarmath import dollarmath_plugin
+from markupsafe import Markup, escape
+
+# As in Jupyter, formulas are taken out before Markdown is read, which would take a line that
+# starts with + for a list, and = for the underline of a heading.
+_FORMULA = re.compile(
+    r"""
+      (?P<fence>^[ ]*(?:```|~~~))[^`\n]*\n.*?(?:(?P=fence)|\Z)  # Code holds no formulas,
+    | (?P<ticks>`{1,3})[^`\n]+(?P=ticks) | \\\$                  # and \$ starts none.
+    | \$\$(?P<display>.{1,9999}?)\$\$
+    | \\{1,2}\[(?P<display_too>.{1,9999}?)\\{1,2}\]
+    | (?P<environment>\\begin\{(?P<name>[a-zA-Z*]+)\}.{0,9999}?\\end\{(?P=name)\})
+    | \\{1,2}\((?P<inline_too>(?:(?!\n\n).){1,999}?)\\{1,2}\)
+    | \$(?P<inline>(?:\\.|(?!\n\n)[^$\\]){1,999})\$
+    """,
+    re.DOTALL | re.MULTILINE | re.VERBOSE,
+)
+_WORD = f"formula{secrets.token_hex(8)}n"  # No text has it.
+_STAND_IN = re.compile(f"{_WORD}([0-9]+)n")
 
 
 def rendered(text: str, pictures: dict[str, str] | None = None) -> Markup:
     """Pictures that the text does not place come after it."""
-    state: dict = {"pictures": pictures or {}, "placed": set()}
-    html = Markup(_MARKDOWN.render(text, state))
+    formulas: list[re.Match[str]] = []
+
+    def take_out(match: re.Match[str]) -> str:
+        if match.lastgroup in (None, "fence", "ticks"):
+            return match[0]
+        formulas.append(match)
+        return f"{_WORD}{len(formulas) - 1}n"
+
+    state: dict = {"pictures": pictures or {}, "placed": set(), "formulas": formulas}
+    marked_up = _MARKDOWN.render(_FORMULA.sub(take_out, text), state)
+    # Those that are left stand in indented code, and go back as they were typed.
+    html = Markup(_STAND_IN.sub(lambda left: escape(formulas[int(left[1])][0]), marked_up))
     rest = [name for name in state["pictures"] if name not in state["placed"]]
     return html + Markup().join(_picture(name, state["pictures"][name]) for name in rest)
 
@@ -35,6 +62,16 @@ def _image(_: object, tokens: Sequence[Token], place: int, __: object, state: di
     return str(_picture(name, state["pictures"][name]))
 
 
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["link", "autolink"])
-_MARKDOWN.use(dollarmath_plugin, allow_labels=False, double_inline=True).use(amsmath_plugin)
+def _text(_: object, tokens: Sequence[Token], place: int, __: object, state: dict) -> str:
+    def put_back(stand_in: re.Match[str]) -> str:
+        formula = state["formulas"][int(stand_in[1])]
+        kind = "inline" if formula.lastgroup.startswith("inline") else "display"
+        return Markup('<span class="math {}">{}</span>').format(kind, formula[formula.lastgroup])
+
+    return _STAND_IN.sub(put_back, str(escape(tokens[place].content)))
+
+
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
+_MARKDOWN.disable(["autolink", "link", "reference"])
 _MARKDOWN.add_render_rule("image", _image)
+_MARKDOWN.add_render_rule("text", _text)

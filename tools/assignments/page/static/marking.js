@@ -2,6 +2,7 @@
 const forms = [...document.querySelectorAll("form.fields")];
 const waits = (form) => form.dataset.waiting === "true";
 const unsaved = new Set();
+const PAUSE = 700; // Milliseconds. A mark is not saved in mid-typing, as the 2 of 25 would be.
 let queue = Promise.resolve(); // One request at a time, so that the last thing typed wins.
 
 function count() {
@@ -13,55 +14,68 @@ function count() {
   }
 }
 
-// Returns the reason if the field was not saved.
-async function send(field) {
-  const { form, name, value } = field;
+// Returns what to say if the fields do not count.
+async function send(form, fields) {
+  const values = Object.fromEntries(fields.map((field) => [field.name, field.value]));
   try {
     const response = await fetch(form.action, {
       method: "POST",
       headers: { "Content-Type": "application/json" },
-      body: JSON.stringify({ [name]: value, digest: form.dataset.digest }),
+      body: JSON.stringify({ ...values, digest: form.dataset.digest }),
     });
-    if (response.status === 400) return await response.text();
+    if (response.status === 400) return `Not saved: ${await response.text()}`;
     const { waiting, fault } = await response.json();
     form.dataset.waiting = waiting;
     if (fault) return fault;
-    if (field.value === value) unsaved.delete(field);
+    for (const field of fields) if (field.value === values[field.name]) unsaved.delete(field);
   } catch {
-    return "the marking command has stopped. Run it again, and enter this there.";
+    return "Not saved: the marking command has stopped. Run it again, and enter this there.";
   }
 }
 
-function save(field) {
-  unsaved.add(field);
+function save(form) {
+  const pending = () => [...form.elements].filter((field) => unsaved.has(field));
   queue = queue.then(async () => {
-    const { form } = field;
-    let fault;
-    for (const each of form.elements) {
-      if (unsaved.has(each)) fault = (await send(each)) ?? fault;
-    }
+    if (!pending().length) return;
+    const fault = await send(form, pending());
     const output = form.querySelector("output");
-    output.textContent = fault ? `Not saved: ${fault}` : "Saved";
+    output.textContent = fault ?? (pending().length ? "" : "Saved");
     output.className = fault ? "failed" : "";
     count();
   });
 }
 
+function fill(form, values) {
+  for (const [name, value] of Object.entries(values)) {
+    form.elements[name].value = value;
+    unsaved.add(form.elements[name]);
+  }
+  save(form);
+}
+
 for (const [place, form] of forms.entries()) {
-  form.addEventListener("input", (event) => save(event.target));
+  let timer;
+  form.addEventListener("input", (event) => {
+    unsaved.add(event.target);
+    form.querySelector("output").textContent = "";
+    clearTimeout(timer);
+    timer = setTimeout(save, PAUSE, form);
+  });
+  form.addEventListener("focusout", () => save(form));
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    if (form.querySelector(".failed")) return;
+    save(form);
+    const { value, dataset } = form.elements.mark;
+    const mark = Number(value.replace(",", "."));
+    if (!(mark >= 0 && mark <= Number(dataset.points))) return; // Stay, to mend it.
     const next = [...forms.slice(place + 1), ...forms.slice(0, place)].find(waits);
     next?.elements.mark.focus({ preventScroll: true });
     next?.closest("article").scrollIntoView();
   });
+  form.elements.again?.addEventListener("click", ({ target }) => fill(form, target.dataset));
 }
 document.getElementById("zeros")?.addEventListener("click", () => {
-  for (const form of forms.filter(waits)) {
-    form.elements.mark.value = "0";
-    save(form.elements.mark);
-  }
+  for (const form of forms.filter(waits)) fill(form, { mark: "0" });
 });
 addEventListener("beforeunload", (event) => unsaved.size && event.preventDefault());
 count();
@@ -72,7 +86,7 @@ function typeset(part) {
     const tex = formula.textContent;
     defines ||= /\\(def|let|label|(re)?new|Declare)/.test(tex);
     try {
-      formula.replaceChildren(MathJax.tex2svg(tex, { display: formula.tagName === "DIV" }));
+      formula.replaceChildren(MathJax.tex2svg(tex, { display: formula.matches(".display") }));
     } catch {
       formula.classList.add("flag"); // It stays as it was typed.
     }
