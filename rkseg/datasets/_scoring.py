@@ -1,7 +1,7 @@
 """Score mask files against true ones, and read the true masks of a folder for a run's classes."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -98,11 +98,13 @@ def _pairs(masks: Path, truth: Path) -> tuple[list[tuple[Path, Path]], list[str]
 
 def masked_samples(pairs: list[tuple[Path, Path]], classes: Sequence[Label]) -> Sequence[Sample]:
     """Images with their true masks, which hold positions in `classes`."""
-    areas = []
+    areas: list[Collection[Label]] = []
     for _, path in tqdm(pairs, "reading", leave=False, disable=None, delay=2):
         with suppress(ValueError):  # It is raised when that sample is asked for.
             areas.append(read_mask(path, expected=classes).areas)
-    found = match([classes], areas or [dict.fromkeys(classes, 0)])
+    if any(label.name for own in areas for label in own):
+        areas.append([Label(0)])  # What surrounds a segmentation that is cropped to its segments
+    found = match([classes], areas or [classes])
     positions = {found.masks[label]: k for k, label in enumerate(classes)}
 
     def read(image: Path, path: Path) -> Sample:

@@ -25,18 +25,25 @@ class Matching(NamedTuple):
     notes: list[str]
 
 
-def match(of_masks: Files, of_truths: Sequence[Mapping[Label, int]]) -> Matching:
-    """From the classes of each mask, and the area of each class in each truth."""
-    masks, truth = {c for file in of_masks for c in file}, Counter[Label]()
-    for areas in of_truths:
-        truth.update(areas)
-    named = all(any(c.name for c in side) for side in (masks, truth))
-    files = [*of_masks, *of_truths]
-    keys = _by_name([*masks, *truth]) if named else _by_colour(masks, truth, files)
-    unnumbered = any(c.value >= UNNUMBERED for c in keys)
-    if unnumbered or not one_to_one((c.value, key) for c, key in keys.items()):
+def match(of_masks: Files, of_truths: Files) -> Matching:
+    """From the classes of each mask and of each truth, with their areas where those are known."""
+    masks, truth = Counter[Label](), Counter[Label]()
+    for total, files in ((masks, of_masks), (truth, of_truths)):
+        for file in files:
+            total.update(file)
+    if all(any(c.name for c in side) for side in (masks, truth)):
+        keys = _by_name(masks, truth)
+    else:
+        keys = _by_colour(masks, truth, [*of_masks, *of_truths])
+    # Where the numbers say the same, they name the classes in the report.
+    numbers_suffice = (
+        all(c.value < UNNUMBERED for c in keys)
+        and one_to_one((c.value, key) for c, key in keys.items())
+        and (0 in map(int, masks) or 0 not in map(int, truth))
+    )
+    if keys and not numbers_suffice:
         found = Matching({c: keys[c] for c in masks}, {c: keys[c] for c in truth}, [])
-        _pair_grounds(found, truth)
+        _pair_grounds(found, masks, truth)
     else:
         found = _by_number(masks, truth)
     ours, theirs = {*found.masks.values()}, {*found.truth.values()}
@@ -50,14 +57,17 @@ def match(of_masks: Files, of_truths: Sequence[Mapping[Label, int]]) -> Matching
     return found
 
 
-def _by_name(classes: Collection[Label]) -> Keys:
+def _by_name(masks: Collection[Label], truth: Collection[Label]) -> Keys:
     spellings: dict[str, Key] = {}
     keys: Keys = {}
-    for c in sorted(classes, key=str):
+    for c in sorted([*masks, *truth], key=str):
         if c.name is None:
             keys[c] = c.value
         else:
             keys[c] = 0 if is_background(c.name) else spellings.setdefault(c.name.lower(), c.name)
+    ours, theirs = ({keys[c] for c in side if c.name} - {0} for side in (masks, truth))
+    if ours and theirs and not ours & theirs:
+        raise ValueError(f"{_held(masks, truth)}; give their classes the same names")
     return keys
 
 
@@ -81,14 +91,17 @@ def _by_colour(masks: Collection[Label], truth: Collection[Label], files: Files)
     return keys if alike else {}
 
 
-def _pair_grounds(found: Matching, areas: Mapping[Label, int]) -> None:
+def _pair_grounds(found: Matching, masks: Counter[Label], truth: Counter[Label]) -> None:
     """A truth leaves its background blank, where strokes had to give it a name or a colour."""
-    ours, theirs = {*found.masks.values()}, {*found.truth.values()}
-    ground = 0 if 0 in theirs else found.truth[max(areas, key=areas.__getitem__)]
-    if ground not in ours and len(spare := ours - theirs) == 1:
+    theirs, spare = {*found.truth.values()}, Counter[Key]()
+    ground = 0 if 0 in theirs else found.truth[truth.most_common(1)[0][0]]
+    for label, key in found.masks.items():
+        spare[key] += 0 if key in theirs else masks[label]
+    (largest, area), *others = spare.most_common()
+    if ground not in spare and area > max((area for _, area in others), default=0):
         for keys in (found.masks, found.truth):
-            keys.update({c: 0 for c, key in keys.items() if key == ground or key in spare})
-        found.notes.append(f"took {spare.pop()} in the masks as the truth's background")
+            keys.update({c: 0 for c, key in keys.items() if key in (ground, largest)})
+        found.notes.append(f"took {largest} in the masks as the truth's background")
 
 
 def _by_number(masks: Collection[Label], truth: Collection[Label]) -> Matching:
@@ -108,9 +121,7 @@ def _by_number(masks: Collection[Label], truth: Collection[Label]) -> Matching:
             note = f"took {spelled(identity(top))} in the truth as the object, class 1"
             return Matching(_binary(ours), _binary(theirs), [note])
     elif numbers in ({0, 255}, {0, 65535}) and 1 in shades and shades <= {0, 1, NO_LABEL}:
-        return Matching(
-            _binary(ours), {**theirs}, ["took white in the masks as the object, class 1"]
-        )
+        return Matching(_binary(ours), {**theirs}, ["took white in the masks as class 1"])
     elif _are_greys(shades) and numbers == {*range(len(shades))}:
         note = f"took the truth's greys, from black to white, as the classes 0 to {len(shades) - 1}"
         return Matching({**ours}, {c: sorted(shades).index(c.value) for c in truth}, [note])

@@ -105,7 +105,8 @@ def encode(
         header |= {"space units": ["mm"] * len(grid)}
     header = header | {"kinds": ["domain"] * len(grid)}
     nrrd.write(buffer := io.BytesIO(), labels.T.reshape(grid), header, compression_level=6)
-    if all(label.name and label.value >= 0 for label in classes):
-        text = text | _slicer.fields(classes, grid)
+    segments = [label for label in classes if label.value]  # The class 0 is what none covers.
+    if segments and all(label.name and label.value > 0 for label in segments):
+        text = text | _slicer.fields(segments, grid)
     entries = "".join(f"\n{key}:={value}" for key, value in text.items())  # pynrrd writes ASCII.
     return buffer.getvalue().replace(b"\n\n", f"{entries}\n\n".encode(), 1)

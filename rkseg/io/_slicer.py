@@ -41,14 +41,14 @@ def merged(layers: NDArray, header: Mapping[str, Any]) -> tuple[NDArray, dict[in
     values = np.zeros(layers.shape[:-1], np.min_scalar_type(max(map(int, classes.values()))))
     for _, layer, stored, value in sorted(segments, reverse=True):
         values[layers[..., layer] == stored] = value
-    overlap = sum(size for size, *_ in segments) - np.count_nonzero(values)
+    overlap = int(sum(size for size, *_ in segments) - np.count_nonzero(values))
     return values, {label.value: label for label in classes.values()}, overlap
 
 
 def fields(classes: Iterable[Label], grid: Iterable[int]) -> dict[str, str]:
-    """The header for named classes. The class 0 is what no segment covers."""
+    """The header for named classes."""
     header = {"Segmentation_MasterRepresentation": "Binary labelmap"}
-    for n, label in enumerate(label for label in classes if label.value):
+    for n, label in enumerate(classes):
         own = {
             "ID": f"Segment_{label.value}",
             "Name": tidy(label.name),

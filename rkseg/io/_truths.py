@@ -14,11 +14,14 @@ from ._files import decode, opened
 from ._images import Image
 from ._labels import BLURRED, DARK, legend_of, on_grid, stored_labels
 from ._layers import as_rgba
+from ._painted import MAX_COLOURS
 from ._raster import STAMP, Raster
 
 #: In a file of colours, black has the value 0, and any other this plus its hex code.
 UNNUMBERED = 1 << 24
 _BLACK, _WHITE = (0, 0, 0), (255, 255, 255)
+_INTERIOR = 0.1  # A colour fills a region if this share of its pixels have only it around them.
+_SPECKS = 0.02  # Stray pixels are specks up to this share of the bright ones.
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +41,6 @@ def read_mask(path: Path, like: Image | None = None, expected: Collection[Label]
     geometry = like._geometry if like and like._geometry.affine is not None else raster.geometry
     found, counts = (x.tolist() for x in np.unique(values, return_counts=True))
     areas = {legend.get(k) or Label(k): n for k, n in zip(found, counts, strict=True)}
-    if raster.segments is not None:  # It may be cropped to its segments.
-        areas.setdefault(Label(0), 0)
     spacing = geometry.spacing(values.ndim)
     return Mask(values, spacing, (*notes, *said), geometry, values.ndim, areas=areas)
 
@@ -51,25 +52,26 @@ def _classes(
     if (shown := _shown(raster)) is None:
         return stored_labels(raster), legend_of(raster), ()
     packed = shown @ np.array([1 << 16, 1 << 8, 1], np.int32)
-    codes, which, counts = np.unique(packed, return_inverse=True, return_counts=True)
-    colours = codes[:, np.newaxis] >> [16, 8, 0] & 255
-    grey = (colours == colours[:, :1]).all()
-    if raster.lossy and 0 < colours.max() < DARK:
-        raise ValueError(BLURRED)
-    flat = ndimage.minimum_filter(which, 3) == ndimage.maximum_filter(which, 3)
-    solid = np.bincount(which[flat], minlength=len(codes)) > 0.1 * counts
-    known = [_BLACK, _WHITE, *sorted(c.colour or (c.value,) * 3 for c in expected)]
+    codes, which = np.unique(packed, return_inverse=True)
+    colours: Integers = codes[:, np.newaxis] >> [16, 8, 0] & 255
+    if raster.palette is not None and len(codes) <= MAX_COLOURS and not _are_grey(colours).all():
+        meant = None
+    else:
+        known = [_BLACK, _WHITE, *sorted(c.colour or (c.value,) * 3 for c in expected)]
+        meant = _meant(colours, which, np.array(known), raster.lossy)
     notes: tuple[str, ...] = ()
-    if (meant := _meant(colours, counts, solid, np.array(known), raster.lossy)) is not None:
+    if meant is not None:
         notes = ("took its stray shades as the nearest class",) * bool((meant != colours).any())
-        colours, grey = meant, (meant == meant[:, :1]).all()
+        colours = meant
     elif raster.lossy:
         raise ValueError(BLURRED)
     elif raster.palette is not None:
         distinct = len(codes) == len(np.unique(raster.array))
         if not (distinct and {*codes.tolist()} <= {0, 0xFFFFFF}):  # Black and white is no legend.
-            return stored_labels(raster), legend_of(raster) if distinct and not grey else {}, ()
-    if grey or (colours.max() < DARK and np.count_nonzero(colours.any(axis=0)) == 1):
+            telling = distinct and not _are_grey(colours).all()
+            return stored_labels(raster), legend_of(raster) if telling else {}, ()
+    one_channel = colours.max() < DARK and np.count_nonzero(colours.any(axis=0)) == 1
+    if _are_grey(colours).all() or one_channel:
         return colours.max(axis=1).astype(np.uint8)[which], {}, notes
     values = np.where(colours.any(axis=1), UNNUMBERED + colours @ [1 << 16, 1 << 8, 1], 0)
     pairs = zip(values.tolist(), colours, strict=True)
@@ -96,30 +98,38 @@ def _shown(raster: Raster) -> NDArray[np.uint8] | None:
     return colours * (opacity >= opacity.max() / 2)
 
 
-def _meant(
-    colours: Integers, counts: Integers, solid: NDArray[np.bool_], known: Integers, lossy: bool
-) -> Integers | None:
+def _meant(colours: Integers, which: Integers, known: Integers, lossy: bool) -> Integers | None:
     """The colour that each stands for, or None if all are meant as they are.
 
-    A class is a `known` colour, or one that fills a region. JPEG, resizing and soft brushes leave
-    other shades, which are bright and many, or else are a few specks.
+    `which` is the picture, as positions in `colours`. A class is a `known` colour, or one that
+    fills a region. JPEG, resizing and soft brushes leave other shades, which fill none.
     """
+    counts, grey, bright = np.bincount(which.ravel()), _are_grey(colours), colours.max(1) >= DARK
+    interior = ndimage.minimum_filter(which, 3) == ndimage.maximum_filter(which, 3)
+    solid = np.bincount(which[interior], minlength=len(colours)) > _INTERIOR * counts
     gaps, closest = spatial.KDTree(known).query(colours, p=np.inf)
-    grey, bright = (colours == colours[:, :1]).all(axis=1), colours.max(axis=1) >= DARK
-    candidates = np.flatnonzero(solid | ((gaps <= SAME_BRUSH) & (grey.all() | (bright & ~grey))))
-    centres: list[int] = []
+    # Between two colours, a blend can pass for black or white.
+    recognised = (gaps <= SAME_BRUSH) & (grey.all() | (bright & ~grey))
+    classes: list[int] = []
+    candidates = np.flatnonzero(solid | recognised)
     for k in sorted(candidates, key=lambda k: -counts[k] if solid[k] else gaps[k]):
-        if (abs(colours[centres] - colours[k]).max(axis=1) > SAME_BRUSH).all():
-            centres.append(k)
-    if len(centres) < 2:
+        if (abs(colours[classes] - colours[k]).max(axis=1) > SAME_BRUSH).all():
+            classes.append(int(k))
+    if len(classes) < 2:
         return colours if lossy and len(colours) == 1 else None
-    stray = ~np.isin(np.arange(len(colours)), centres)
-    offsets, nearest = spatial.KDTree(colours[centres]).query(colours)
-    blend = (offsets <= SAME_BRUSH) | grey
-    specks = (stray & (gaps > 0)).any() and counts[stray].sum() < 0.02 * counts[bright].sum()
-    many = np.sum(stray & bright & ~solid) >= (3 if blend.all() else 9)
-    regions = counts[stray & solid].sum() > counts[stray & ~solid].sum()
-    if not ((specks and blend[stray].all()) or ((lossy or many) and not regions)):
+
+    stray = ~np.isin(np.arange(len(colours)), classes)
+    offsets, nearest = spatial.KDTree(colours[classes]).query(colours)
+    shades = ((offsets <= SAME_BRUSH) | grey) & (bright | ~solid)  # Else a small class of its own
+    few = counts[stray].sum() < _SPECKS * counts[bright].sum()
+    specks = few and shades[stray].all() and gaps[stray].any()
+    blurred = lossy or np.sum(stray & bright & ~solid) >= (3 if grey.all() else 9)
+    if not specks and (not blurred or counts[stray & solid].sum() > counts[stray & ~solid].sum()):
         return None
     exact = np.where((gaps <= SAME_BRUSH)[:, np.newaxis], known[closest], colours)
-    return np.where(bright[:, np.newaxis], exact, 0)[centres][nearest]
+    exact[colours.max(axis=1) <= SAME_BRUSH] = _BLACK
+    return exact[classes][nearest]
+
+
+def _are_grey(colours: Integers) -> NDArray[np.bool_]:
+    return np.ptp(colours, axis=1) == 0

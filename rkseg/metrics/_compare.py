@@ -1,5 +1,6 @@
 """A paired comparison of two methods over seeds and images, as the book's appendix derives it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -81,7 +82,7 @@ def compare(a: ArrayLike, b: ArrayLike, *, margin: float | None = None) -> Compa
     return Comparison(mean, *welch_interval(mean, luck), checks.positive("margin", margin))
 
 
-def welch_interval(mean: float, luck: list[tuple[float, float]]) -> tuple[float, float]:
+def welch_interval(mean: float, luck: Sequence[tuple[float, float]]) -> tuple[float, float]:
     """The 95% interval, from each source of luck's variance and degrees of freedom."""
     from scipy import stats  # It is slow to import.
 

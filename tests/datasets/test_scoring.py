@@ -122,6 +122,18 @@ def test_numbering_does_not_change_a_score(tmp_path_factory, suffix, orders, mis
     assert scores["foreground_dice"] == pytest.approx(100 * np.mean(expected), abs=0.01)
 
 
+def test_the_largest_class_that_the_truth_lacks_is_its_background():
+    classes = [io.Label(k, name=name) for k, name in enumerate(["liver", "spleen", "air"], start=1)]
+    io.write_mask("mask.nrrd", np.where(TRUTH, TRUTH, 3), classes=classes)
+    io.write_mask("truth.nrrd", TRUTH, classes=[io.Label(0), *classes[:2]])
+    io.write_mask("liver.nrrd", TRUTH == 1, classes=[io.Label(0), io.Label(1, name="Liver")])
+    io.write_mask("other.nrrd", TRUTH == 1, classes=[io.Label(0), io.Label(1, name="Segment_1")])
+    assert dice("mask.nrrd", "truth.nrrd") == [100] * 3
+    assert dice("mask.nrrd", "liver.nrrd")[1:] == [100, 0]
+    with pytest.raises(ValueError, match="give their classes the same names"):
+        dice("mask.nrrd", "other.nrrd")
+
+
 def test_colours_that_only_show_numbers_do_not_count():
     io.write_mask("mask.png", TRUTH)
     io.write_mask("without 1.png", 2 * (TRUTH == 2))  # Its 2 has the colour of the other's 1.

@@ -85,3 +85,12 @@ def test_a_stored_mask_opens_and_is_still_known_as_a_commands(tmp_path, suffix):
 def test_a_volume_one_voxel_thick(tmp_path, suffix, shape):
     io.write_mask(path := tmp_path / f"mask{suffix}", labels := np.arange(12).reshape(shape))
     assert io.read_scribbles(path, np.ones(shape), unlabelled=0).values.tolist() == labels.tolist()
+
+
+@pytest.mark.parametrize("suffix", [suffix for suffix in READERS if suffix != ".nii"])
+def test_a_stored_mask_keeps_its_classes(suffix):
+    classes = read_mask(STORED / f"named{suffix}").areas
+    assert {(c.value, c.name): area for c, area in classes.items()} == {
+        (1, "air"): 3,
+        (7, "côte"): 3,
+    }

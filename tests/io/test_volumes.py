@@ -8,6 +8,8 @@ import nrrd
 import numpy as np
 import pytest
 import tifffile
+from hypothesis import given
+from hypothesis import strategies as st
 
 from rkseg.io import mask_suffix, read_image, read_mask, read_scribbles, write_mask
 
@@ -122,6 +124,30 @@ def test_scribbles_that_an_editor_cropped_or_reoriented(tmp_path, order, save):
     found = read_scribbles(save(path, np.asarray(saved.dataobj).T, saved.affine), image)
     np.testing.assert_array_equal(found.values, MARKS)
     assert "laid on the image's grid" in found.notes[0]
+
+
+TURNS = st.builds(
+    lambda *columns: np.transpose(columns),
+    st.permutations([0, 1, 2]),
+    st.tuples(*[st.sampled_from([1, -1])] * 3),
+)
+FORMATS = st.sampled_from([".nii", ".nrrd"])
+
+
+@given(turns=st.tuples(TURNS, TURNS), suffixes=st.tuples(FORMATS, FORMATS, FORMATS))
+def test_storage_does_not_move_a_stroke_on_its_way_to_the_mask(tmp_path_factory, turns, suffixes):
+    root = tmp_path_factory.getbasetemp()
+    paths = [root / (name + suffix) for name, suffix in zip("asm", suffixes, strict=True)]
+    for array, turn, path in zip((VOLUME, MARKS), turns, paths, strict=False):
+        file = nibabel.Nifti1Image(array.T, OBLIQUE).as_reoriented(turn)
+        (nifti if path.suffix == ".nii" else slicer)(path, np.asarray(file.dataobj).T, file.affine)
+    image = read_image(paths[0])
+    write_mask(paths[2], read_scribbles(paths[1], image).values, like=image)
+    mask = read_mask(paths[2])
+    for k in (1, 2):
+        found = mask.affine @ [*np.argwhere(mask.pixels == k).mean(axis=0), 1]
+        expected = OBLIQUE @ [*np.argwhere(k == MARKS.T).mean(axis=0), 1]
+        np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
 def test_scribbles_with_an_unrelated_affine_are_announced(tmp_path):
