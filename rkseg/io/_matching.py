@@ -16,6 +16,7 @@ from ._truths import UNNUMBERED
 Key = int | str
 Keys = dict[Label, Key]
 Files = Sequence[Collection[Label]]
+_FRINGE = 0.2  # Against masks of one object, greys up to this share of the white are no classes.
 
 
 class Matching(NamedTuple):
@@ -47,7 +48,7 @@ def match(of_masks: Files, of_truths: Files) -> Matching:
     else:
         found = _by_number(masks, truth)
     ours, theirs = {*found.masks.values()}, {*found.truth.values()}
-    void = [c for c, key in found.truth.items() if c.value == NO_LABEL and key not in ours]
+    void = [c for c, key in found.truth.items() if c.value == NO_LABEL and key not in ours | {1}]
     if void and not _are_greys({c.value for c in truth}):
         for label in void:
             theirs.discard(found.truth.pop(label))
@@ -104,7 +105,7 @@ def _pair_grounds(found: Matching, masks: Counter[Label], truth: Counter[Label])
         found.notes.append(f"took {largest} in the masks as the truth's background")
 
 
-def _by_number(masks: Collection[Label], truth: Collection[Label]) -> Matching:
+def _by_number(masks: Collection[Label], truth: Counter[Label]) -> Matching:
     for side, classes in (("masks", masks), ("truths", truth)):
         told = [(c.value, identity(c)) for c in classes if c.name or c.painted]
         if not one_to_one(told):
@@ -113,6 +114,9 @@ def _by_number(masks: Collection[Label], truth: Collection[Label]) -> Matching:
                 f"other side lacks them; give both the same names or colours"
             )
     ours, theirs = ({c: c.value for c in side} for side in (masks, truth))
+    between = {c: area for c, area in truth.items() if 0 < c.value < 255}
+    if len(masks) <= 2 < len(between) and sum(between.values()) < _FRINGE * truth[Label(255)]:
+        theirs |= {c: 255 * (c.value > 127) for c in between}
     numbers, shades = {*ours.values()}, {*theirs.values()}
     top = max(truth, key=int)
     if shades - {0} == {top.value} and (top.value in (255, 65535) or top.value >= UNNUMBERED):
@@ -127,7 +131,7 @@ def _by_number(masks: Collection[Label], truth: Collection[Label]) -> Matching:
         return Matching({**ours}, {c: sorted(shades).index(c.value) for c in truth}, [note])
     elif max(shades | numbers) < UNNUMBERED and (not _are_greys(shades) or numbers <= shades):
         return Matching({**ours}, {**theirs}, [])
-    raise ValueError(f"{_held(masks, truth)}; save both with the same values or colours")
+    raise ValueError(f"{_held(masks, truth)}; save both with the same values, greys or colours")
 
 
 def _binary(keys: Mapping[Label, int]) -> Keys:

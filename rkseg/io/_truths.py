@@ -88,7 +88,8 @@ def _shown(raster: Raster) -> NDArray[np.uint8] | None:
     if raster.palette is not None:
         return raster.palette[array, :3]
     channels = array.shape[-1] if raster.channels else 1
-    if channels > 4 or (channels == 1 and array.max() < DARK and not raster.lossy):
+    exact = not raster.lossy and (array.max() < DARK or not np.any(array % 255))
+    if channels > 4 or (channels == 1 and exact):
         return None
     space = array.shape[: array.ndim - bool(raster.channels)]
     rgba = as_rgba(array.reshape(1, -1, channels)).reshape(*space, 4)
@@ -126,6 +127,8 @@ def _meant(colours: Integers, which: Integers, known: Integers, lossy: bool) -> 
     blurred = lossy or np.sum(stray & bright & ~solid) >= (3 if grey.all() else 9)
     if not specks and (not blurred or counts[stray & solid].sum() > counts[stray & ~solid].sum()):
         return None
+    if counts[offsets > SAME_BRUSH].sum() > which.size / 3:
+        raise ValueError("it looks like a photograph, and not like a mask")
     exact = np.where((gaps <= SAME_BRUSH)[:, np.newaxis], known[closest], colours)
     exact[colours.max(axis=1) <= SAME_BRUSH] = _BLACK
     return exact[classes][nearest]

@@ -83,6 +83,22 @@ def test_black_and_white(name, thin):
         assert dice(*pair) == pytest.approx([100, 100], abs=2)
 
 
+@pytest.mark.parametrize("greys", [np.arange(1, 14), np.arange(20, 250, 18)])
+def test_greys_in_any_format_are_no_classes_against_one_object(greys):
+    truth = 255 * OBJECT
+    truth[:2, :39] = greys.repeat(3)
+    io.write_mask("mask.png", OBJECT)
+    np.save("truth.npy", truth)
+    assert dice("mask.png", "truth.npy") == pytest.approx([100, 100], abs=1)
+
+
+def test_a_photograph_is_no_truth():
+    io.write_mask("mask.png", OBJECT)
+    Image.fromarray(np.random.default_rng(0).integers(256, size=Y.shape, dtype="u1")).save("a.png")
+    with pytest.raises(ValueError, match="looks like a photograph"):
+        dice("mask.png", "a.png")
+
+
 COLOURED = {
     "rgb.png": lambda p, path: p.save(path),
     "palette.png": lambda p, path: p.quantize().save(path),
