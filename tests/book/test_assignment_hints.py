@@ -1,5 +1,9 @@
 """Each common mistake fails a check that the student can see, and the hint is about it."""
 
+import functools
+import itertools
+import re
+
 import pytest
 from nbgrader import utils
 
@@ -144,6 +148,29 @@ MISTAKES = {
 }
 
 
+# Each is made from the right `result`. An answer that is right all the same may pass.
+WRONG_TYPES = [
+    "None",
+    "'convex'",
+    "[]",
+    "[result]",
+    "(result, result)",
+    "{'result': result}",
+    "(part for part in [result])",
+    "np.array([None, None])",
+    "print",
+    "1.5",
+    "np.zeros(7)",
+    "np.zeros((7, 7))",
+    "__import__('torch').zeros(7, requires_grad=True)",
+    "result.tolist() if hasattr(result, 'tolist') else [str(result)]",
+    "result.T if isinstance(result, np.ndarray) else np.zeros(())",
+    "(None, *result[1:]) if isinstance(result, tuple) else None",
+    "(*result[:-1], None) if isinstance(result, tuple) else None",
+    "[np.asarray(part).tolist() for part in result] if isinstance(result, tuple) else None",
+]
+
+
 def run_as_a_student(answer, right, wrong):
     """Run the handout, with the model answers but for one mistake, until its first hint."""
     master, names = masters.read(masters.find(answer[0])), {}
@@ -165,6 +192,48 @@ def run_as_a_student(answer, right, wrong):
 )
 def test_a_mistake_gets_its_hint(answer, right, wrong, hint):
     assert hint in run_as_a_student(answer, right, wrong)
+
+
+@pytest.mark.parametrize("answer", MISTAKES)
+def test_a_result_of_the_wrong_type_gets_a_hint_from_every_check(answer):
+    master = masters.read(masters.find(answer[0]))
+    cells = list(zip(master.cells, masters.for_students(master).cells, strict=True))
+    names, checks = {}, []
+    for full, shown in cells:
+        if masters.name_of(full) == answer:
+            function = re.match(r"def (\w+)", full.source)[1]
+        if full.cell_type == "code" and not utils.is_grade(full):
+            exec(full.source, names)
+        elif full.cell_type == "code":
+            checks.append(shown.source)
+    own = [check for check in checks if check.startswith(f"{function} = ")]
+    right = names[function]
+    assert own
+    for wrong, check in itertools.product(WRONG_TYPES, own):
+        spoil = eval(f"lambda result: {wrong}", names)
+        names[function] = functools.wraps(right)(lambda *given, spoil=spoil: spoil(right(*given)))
+        try:
+            exec(check, names)
+        except AssertionError as hint:
+            assert str(hint), wrong  # noqa: PT017
+        else:
+            assert "result" in wrong
+
+
+@pytest.mark.parametrize(
+    ("answer", "right", "wrong", "hint"),
+    [
+        ("1-projection", "return ", "", "weighted_projection must return a NumPy.*None.*return"),
+        ("1-projection", "w, 0)", "w, 0).tolist()", "NumPy array.*type list"),
+        ("1-choice", ", min(errors)", "", "must return 2 values"),
+        ("2-weight", "return max(0.0, ", "if hessian.min() < 0: return (", "returned None"),
+        ("3-solve", "mask, energies\n", "energies, mask\n", "Boolean NumPy array as value 1 of 2"),
+        ("4-size", "square().mean()", "square().mean().item()", "torch tensor.*type float"),
+        ("4-own", "LOW, HIGH)", "LOW, HIGH), batch", "torch tensor.*type tuple"),
+    ],
+)
+def test_the_hint_names_the_function_and_both_types(answer, right, wrong, hint):
+    assert re.search(hint, run_as_a_student(answer, right, wrong))
 
 
 def test_every_answer_has_its_mistakes():

@@ -88,7 +88,8 @@ class Handout:
     def defined_by(self, place: int, source: str) -> bool:
         """Whether the source defines what the answer cell at this place asks for."""
         names = "|".join(self._asked_at(place))
-        return bool(names and re.search(rf"^(def +({names})\b|({names}) *=)", source, re.M))
+        assigned = rf"({names}) *=(?! *hints\.returns)"  # A check wraps the function that it tries.
+        return bool(names and re.search(rf"^(def +({names})\b|{assigned})", source, re.M))
 
     def _asked_at(self, place: int) -> list[str]:
         stub = self.cells[place].source
