@@ -43,7 +43,7 @@ class Album:
         pixels = ""
         if path and path.is_dir():
             if scribbles is not None:
-                raise ValueError(f"image is the folder {image}, so leave scribbles out")
+                raise ValueError(f"image is the folder {path}, so leave scribbles out")
             self._add_folder(path)
         elif path and scribbles is None and len(images_in(path)) > 1:
             self._include(self._drawings_of([path]))
@@ -51,7 +51,8 @@ class Album:
             pixels = self._add_one(read_image(path) if path else image, path, scribbles, unlabelled)
         if self.root:
             _folder.check_joinable(self.root)
-            self._include(self._drawings_of(_folder.listed(self.root / "images")))
+            known, stored = self._by_key(), _folder.listed(self.root / "images")
+            self._include(self._drawings_of([file for file in stored if str(file) not in known]))
         #: Equal for equal arguments.
         self.identity = f"{path} {pixels} {unlabelled} {self.root}"
 
@@ -109,7 +110,7 @@ class Album:
         """No image is read until it is shown."""
         drawings = []
         for path in (path for file in files for path in images_in(file)):
-            entry = self.root and _folder.Entry(self.root, *_folder.copy_of(path), source=path)
+            entry = _folder.Entry(self.root, *_folder.copy_of(path), path) if self.root else None
             drawings.append(Drawing(path, partial(_read, path, entry), entry))
         return drawings
 

@@ -32,7 +32,7 @@ def frame(
             verdict = f"Picked many objects; many_objects=False keeps to marked ones. {verdict}"
     except REFUSALS as error:
         result, verdict = None, f"There is no mask: {str(error) or 'the memory is full'}."
-    layers = [result.labels] if result else []
+    layers: list[np.ndarray] = [result.labels] if result else []
     if result and unsure:
         layers.append(result.uncertainty)
     planes = layers if preview else [image.plane(layer, index) for layer in layers]
