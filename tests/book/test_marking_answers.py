@@ -253,6 +253,15 @@ def test_code_that_is_not_accounted_for_waits(what):
     assert (answer.mark, bool(answer.flag), bool(answer.errors)) == (None, True, True)
 
 
+@pytest.mark.parametrize(
+    "left", [BLANK["1-residuals"]["source"], "def held_out_residuals(*_): ..."]
+)
+def test_a_renamed_function_that_only_a_later_answer_uses(left):
+    both = f"{SOLVED['1-residuals']}\n{RIGHT}".replace("held_out_residuals", "mine")
+    result = marked(Notebook().set("1-residuals", source=left).set("1-choice", source=both))
+    assert automatic(result) == [1, 3, None, None, 2]
+
+
 PROOF = "1(a): the minimiser is a clipped shift."
 WORDS_SOMEWHERE = {
     "at the end": but("1-form").after(None, PROOF),

@@ -33,3 +33,7 @@ def test_a_formula_is_passed_on_whole(before):
 def test_other_dollars_stay_text(text):
     assert not formulas(text)
     assert "$a&lt;b" in rendered(text)
+
+
+def test_a_huge_cell_is_shown_as_it_was_typed():
+    assert rendered(r"<b>\[" * 100_000) == "<pre>" + r"&lt;b&gt;\[" * 100_000 + "</pre>"

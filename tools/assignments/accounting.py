@@ -14,23 +14,13 @@ _CODE_IN_PROSE = re.compile(r"\bdef +\w+ *\(|^[ \t#]*(```|return\b)", re.MULTILI
 _COMMENT = re.compile(r"#|\"\"\"|'''")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
+Versions = dict[str, dict[str, ast.stmt]]  # For each name, the distinct statements that bind it
 
-def beside_wrong_code(work: Work) -> Iterator[str]:
-    """Accounted for are the answers, what they use, and the work under a written question."""
+
+def beside_wrong_code(work: Work, question: str) -> Iterator[str]:
+    """Accounted for are the answers, what this one uses, and the work under a written question."""
     yield from work.notes
-    statements = [(cell, s) for cell in work.cells for s in _own_statements(cell, work)]
-    versions: dict[str, dict[str, ast.stmt]] = defaultdict(dict)
-    for statement in [*work.handout.given_statements, *(s for _, s in statements)]:
-        for name in _bound(statement):
-            versions[name][ast.dump(statement)] = statement
-    needed = _needed(work.handout.asked, versions)
-    for name in sorted(needed):
-        if len(versions[name]) > 1:
-            yield f"{name} is defined in more than one place"
-    for cell, statement in statements:
-        has_a_purpose = cell.place in work.handout.blanks or work.is_under_written(cell)
-        if _is_function(statement) or not (has_a_purpose or _is_import(statement)):
-            yield from (f"no answer uses {name}" for name in sorted(_bound(statement) - needed))
+    yield from _stray_definitions(work, question)
     for cell in work.cells:
         if cell.is_code and parsed(cell.source) is None:
             yield f"{_quoted(cell)} is not valid Python"
@@ -42,7 +32,7 @@ def beside_wrong_code(work: Work) -> Iterator[str]:
 
 def beside_blank_code(work: Work, question: str) -> Iterator[str]:
     """Any code may be meant for it, except the other answers."""
-    yield from beside_wrong_code(work)
+    yield from beside_wrong_code(work, question)
     for cell in work.cells:
         is_another_answer = cell.place in work.handout.blanks and cell.question != question
         if cell.is_code and not is_another_answer and _adds_something(cell, work):
@@ -60,6 +50,26 @@ def beside_blank_text(work: Work) -> Iterator[str]:
             may_hold_it = _adds_something(cell, work)
         if may_hold_it:
             yield "the answer may be elsewhere in the notebook"
+
+
+def _stray_definitions(work: Work, question: str) -> Iterator[str]:
+    """Second versions, functions that may be the answer under another name, and scripts."""
+    handout = work.handout
+    statements = [(cell, s) for cell in work.cells for s in _own_statements(cell, work)]
+    versions: Versions = defaultdict(dict)
+    for statement in [*handout.given_statements, *(s for _, s in statements)]:
+        for name in _bound(statement):
+            versions[name][ast.dump(statement)] = statement
+    asked = {name for place in handout.blanks for name in handout.asked_at(place)}
+    accounted = asked | _needed(handout.asked_at(handout.places[question]), versions)
+    for name in sorted(accounted):
+        if len(versions[name]) > 1:
+            yield f"{name} is defined in more than one place"
+    for cell, statement in statements:
+        has_a_purpose = cell.place in handout.blanks or work.is_under_written(cell)
+        if _is_function(statement) or not (has_a_purpose or _is_import(statement)):
+            for name in sorted(_bound(statement) - accounted):
+                yield f"the answer may lie in {name}"
 
 
 def _adds_something(cell: Cell, work: Work) -> bool:
@@ -80,7 +90,7 @@ def _own_statements(cell: Cell, work: Work) -> list[ast.stmt]:
     return [s for s in statements if ast.dump(s) not in known and not isinstance(s, ast.Pass)]
 
 
-def _needed(asked: set[str], versions: dict[str, dict[str, ast.stmt]]) -> set[str]:
+def _needed(asked: list[str], versions: Versions) -> set[str]:
     """These names, those that their definitions use, and so on."""
     needed, pending = set(), set(asked)
     while pending:

@@ -56,7 +56,6 @@ class Handout:
             n for n in self.names if utils.is_grade(self.cells[n]) and n not in self.blanks
         ]
         self.given = [n for n in self.names if n not in self.blanks + self.checks]
-        self.asked = {name for place in self.blanks for name in self._asked_at(place)}
         self.given_statements = _statements([self.cells[n] for n in self.given])
         ours = [*self.cells, *(master.cells[n] for n in self.checks)]
         self.known_statements = set(map(ast.dump, _statements(ours)))
@@ -87,11 +86,12 @@ class Handout:
 
     def defined_by(self, place: int, source: str) -> bool:
         """Whether the source defines what the answer cell at this place asks for."""
-        names = "|".join(self._asked_at(place))
+        names = "|".join(self.asked_at(place))
         assigned = rf"({names}) *=(?! *hints\.returns)"  # A check wraps the function that it tries.
         return bool(names and re.search(rf"^(def +({names})\b|{assigned})", source, re.M))
 
-    def _asked_at(self, place: int) -> list[str]:
+    def asked_at(self, place: int) -> list[str]:
+        """The names that the answer cell at this place is to define."""
         stub = self.cells[place].source
         return re.findall(r"^def (\w+)", stub, re.M) or re.findall(r"^\w+(?= =)", stub)
 

@@ -1,6 +1,5 @@
 """Mark one student's files. A mark that may be unfair is left for a person to give."""
 
-from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from . import accounting, excerpts, submissions
@@ -88,10 +87,10 @@ def _checked(question: Question, outcome: Outcome, work: Work, outside: list[str
     if outcome.error.startswith("NotImplementedError"):
         doubts = list(accounting.beside_blank_code(work, question.about))
     else:
-        doubts = list(accounting.beside_wrong_code(work))
+        doubts = list(accounting.beside_wrong_code(work, question.about))
     if outcome.circumstantial:
         doubts.insert(0, f"it may have worked for the student, and here gave {outcome.error}")
-    answer = _zero_unless(f"{question.about} fails", [*doubts, *outside])
+    answer = _zero_unless("a check fails", [*doubts, *outside])
     answer.errors = [outcome.error]
     return answer
 
@@ -104,9 +103,8 @@ def _written(name: str, work: Work, outside: list[str]) -> Answer:
         return Answer()
     if not work.has_cell(place):
         return Answer(flag=f"the answer cell {name} is missing")
-    return _zero_unless(f"{name} is blank", [*outside, *accounting.beside_blank_text(work)])
+    return _zero_unless("an answer is blank", [*outside, *accounting.beside_blank_text(work)])
 
 
-def _zero_unless(finding: str, doubts: Iterable[str]) -> Answer:
-    reasons = list(dict.fromkeys(doubts))
-    return Answer(flag=f"{finding}, but {some(reasons)}") if reasons else Answer(0)
+def _zero_unless(finding: str, doubts: list[str]) -> Answer:
+    return Answer(flag=f"{finding}, but {doubts[0]}") if doubts else Answer(0)

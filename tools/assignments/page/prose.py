@@ -16,14 +16,15 @@ _FORMULA = re.compile(
     r"""
       (?P<fence>^[ ]*(?:```|~~~))[^`\n]*\n.*?(?:(?P=fence)|\Z)  # Code holds no formulas,
     | (?P<ticks>`{1,3})[^`\n]+(?P=ticks) | \\\$                  # and \$ starts none.
-    | \$\$(?P<display>.{1,9999}?)\$\$
-    | \\{1,2}\[(?P<display_too>.{1,9999}?)\\{1,2}\]
-    | (?P<environment>\\begin\{(?P<name>[a-zA-Z*]+)\}.{0,9999}?\\end\{(?P=name)\})
-    | \\{1,2}\((?P<inline_too>(?:(?!\n\n).){1,999}?)\\{1,2}\)
-    | \$(?P<inline>(?:\\.|(?!\n\n)[^$\\]){1,999})\$
+    | \$\$(?P<display>.+?)\$\$
+    | \\{1,2}\[(?P<display_too>.+?)\\{1,2}\]
+    | (?P<environment>\\begin\{(?P<name>[a-zA-Z*]+)\}.*?\\end\{(?P=name)\})
+    | \\{1,2}\((?P<inline_too>(?:(?!\n\n).)+?)\\{1,2}\)
+    | \$(?P<inline>(?:\\.|(?!\n\n)[^$\\])+)\$
     """,
     re.DOTALL | re.MULTILINE | re.VERBOSE,
 )
+_LONGEST = 30_000  # Characters. A longer cell is shown as it was typed.
 _WORD = f"formula{secrets.token_hex(8)}n"  # No text has it.
 _STAND_IN = re.compile(f"{_WORD}([0-9]+)n")
 
@@ -39,7 +40,10 @@ def rendered(text: str, pictures: dict[str, str] | None = None) -> Markup:
         return f"{_WORD}{len(formulas) - 1}n"
 
     state: dict = {"pictures": pictures or {}, "placed": set(), "formulas": formulas}
-    marked_up = _MARKDOWN.render(_FORMULA.sub(take_out, text), state)
+    if len(text) > _LONGEST:
+        marked_up = f"<pre>{escape(text)}</pre>"
+    else:
+        marked_up = _MARKDOWN.render(_FORMULA.sub(take_out, text), state)
     # Those that are left stand in indented code, and go back as they were typed.
     html = Markup(_STAND_IN.sub(lambda left: escape(formulas[int(left[1])][0]), marked_up))
     rest = [name for name in state["pictures"] if name not in state["placed"]]
