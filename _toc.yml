@@ -44,6 +44,7 @@ parts:
       - file: book/reference/command-line
       - file: book/reference/drawing
       - file: book/reference/training
+      - file: book/reference/course-project
       - file: book/reference/data
       - file: book/reference/benchmarks
       - file: book/reference/teaching

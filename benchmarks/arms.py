@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,10 @@ import torch
 
 from rkseg import datasets, learning, losses
 from rkseg._base.checks import NO_LABEL
+from rkseg._base.resampling import resampled, resampled_mask
 from rkseg._model import examples
 from rkseg._model import kernel as _kernel
-from rkseg.learning._squares import shrink_mask
-from rkseg.losses._batch import Loss
-from rkseg.losses._named import LOSSES, Named
+from rkseg.losses import LOSSES, Loss
 from rkseg.losses._potts import smooth
 from rkseg.losses._regularised import dense_cuts
 from rkseg.losses._supervised import expected, soft_cross_entropy
@@ -87,8 +86,11 @@ _CORRUPTED: dict[str, Any] = {
 
 
 def loss_of(arm: Arm, weight: float) -> Loss:
+    if arm.loss in _STUDY_ONLY:
+        return partial(_STUDY_ONLY[arm.loss], weight=weight)
     if arm.loss not in REGULARISERS:
-        return (LOSSES | _STUDY_ONLY)[arm.loss].bind(weight=weight)
+        named = LOSSES[arm.loss]
+        return named.function if named.weight is None else partial(named.function, weight=weight)
 
     def two_terms(logits: torch.Tensor, batch: learning.Batch) -> dict[str, torch.Tensor]:
         v = logits.softmax(dim=1)
@@ -138,12 +140,7 @@ def _compactness(v: torch.Tensor, batch: learning.Batch, sigma: float) -> torch.
     return (perimeter.square() / (4 * math.pi * (area + 1))).mean()
 
 
-_STUDY_ONLY = {
-    "ce": Named(losses.cross_entropy),
-    "data+crf": Named(_data_and_crf),
-    "soft-ce": Named(_with_iou),
-    "soft-ce+potts": Named(_with_potts),
-}
+_STUDY_ONLY = {"data+crf": _data_and_crf, "soft-ce": _with_iou, "soft-ce+potts": _with_potts}
 REGULARISERS = {
     "potts": _perimeter,
     "potts-confidence": _by_confidence,
@@ -157,10 +154,17 @@ def samples(split: str) -> Sequence[datasets.Sample]:
     return list(datasets.load_ecssd(split))
 
 
+def square(photograph: np.ndarray, size: int) -> torch.Tensor:
+    """From 8-bit RGB to (3, size, size) in [0, 1], as `learning.prepare` has it."""
+    return torch.from_numpy(resampled(np.moveaxis(photograph / 255, -1, 0), (size, size)))
+
+
 @cache
 def training_masks() -> torch.Tensor:
     """For the fully supervised arms, and to judge u. No other loss is handed them."""
-    return torch.from_numpy(np.stack([shrink_mask(s.mask, SIZE) for s in samples("train")]))
+    return torch.from_numpy(
+        np.stack([resampled_mask(s.mask, (SIZE, SIZE)) for s in samples("train")])
+    )
 
 
 @lru_cache(maxsize=12)

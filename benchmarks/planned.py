@@ -1,13 +1,9 @@
 """`rkseg train` on hearts and on pictures from the laboratory, beside its rivals.
 
-    python -m benchmarks.planned DATA [ARM ...] [--folds 1 2 ...]
-
-Every arm has the network, the crops, the steps and the clean-up that the default plans. An arm with
-several candidate weights first tries each on the tuning split, for a quarter of the steps. A peer's
-weight is its blur. Runs continue from _runs/planned/, and those whose rows are stored are skipped.
+Every arm has the network, the crops, the steps and the clean-up that the default plans. A trial has
+a quarter of the steps. A peer's weight is its blur.
 """
 
-import argparse
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -16,30 +12,29 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from rkseg import datasets, metrics
-from rkseg._base.checks import NO_LABEL
-from rkseg._model import examples, kernel
 from rkseg.datasets import Sample
-from rkseg.io import Label
-from rkseg.learning._plan import make_plan
-from rkseg.learning._survey import as_planes, survey
-from rkseg.learning._view import View
+from rkseg.learning._intensities import Intensities
+from rkseg.learning._plan import Plan, Regime
+from rkseg.learning._planning import Options, make_plan
+from rkseg.learning._preprocessing import sliced
+from rkseg.learning._survey import survey
+from rkseg.learning._teachers import Teacher
 
-from . import timed_run, trained_peers
+from . import jobs, trained_peers
+from .jobs import Candidates, Job
 from .search import climb
 from .table import Table
 
-DATA = ("acdc", "nuclei", "cracks", "membranes")
-#: The loss of each arm, and its candidate weights. `ce` is given masks in the place of scribbles.
-ARMS: dict[str, tuple[str | None, tuple[float, ...]]] = {
-    "default": (None, ()),
-    "pce": ("pce", ()),
-    "ce": ("pce", ()),
-    "gated-crf": ("gated-crf", (0.5, 2, 8)),
-    "potts": ("potts", (0.05, 0.15, 0.5)),
+DATA: tuple[str, ...] = ("acdc", "nuclei", "cracks", "membranes")
+ARMS = {
+    "default": Candidates(),
+    "pce": Candidates(),
+    "ce": Candidates(),
+    "gated-crf": Candidates((0.5, 2, 8)),
+    "potts": Candidates((0.05, 0.15, 0.5)),
 }
 KERNEL: dict[str, list[Any]] = {
     "sigma_intensity": [0.025, 0.05, 0.1, 0.2, 0.4, 0.8],
@@ -49,6 +44,15 @@ KERNEL: dict[str, list[Any]] = {
 }
 ACDC_SPACING = (6, 1, 1)  # Typical, in pixels: the files give none.
 Predictor = Callable[[NDArray], NDArray]
+
+
+def arms(data: str) -> dict[str, Candidates]:
+    peers = dict.fromkeys(trained_peers.PEERS, Candidates(trained_peers.BLURS))
+    return ARMS if data == "acdc" else ARMS | peers
+
+
+def repeats(data: str) -> Sequence[int]:
+    return range(1, 6) if data == "acdc" else [1]
 
 
 @cache
@@ -68,16 +72,8 @@ def dice(found: NDArray, sample: Sample) -> list[float]:
     return [scores.get(k, 1.0) for k in range(1, 4 if found.ndim == 3 else 2)]
 
 
-def membership(image: NDArray, strokes: NDArray, classes: int, **setting: Any) -> NDArray:
-    """The paper's, with its kernel set by `setting`."""
-    u, present = np.zeros((classes, *strokes.shape)), np.unique(strokes[strokes != NO_LABEL])
-    if len(present) > 1:
-        u[present] = kernel.membership(
-            examples.parse(image, strokes, NO_LABEL).thinned(300), **setting
-        )
-    else:
-        u[present] = 1
-    return u
+def teacher(kernel: dict[str, Any]) -> Teacher:
+    return Teacher("paper", kernel | {"points": 300})
 
 
 def tuned_kernel(data: str) -> dict[str, Any]:
@@ -85,16 +81,18 @@ def tuned_kernel(data: str) -> dict[str, Any]:
     table, planes = Table("planned_kernel.csv"), []
     for sample in split(data, None)[1][::3]:
         assert sample.scribbles is not None
-        pixels, view = as_planes(sample.image, sample.mask.ndim), View()
-        middle = len(pixels) // 2
-        image = view.working(pixels[middle], view.limits(pixels), pixels.shape[-1]).permute(1, 2, 0)
-        labels = (x.reshape(pixels.shape[:-1])[middle] for x in (sample.scribbles, sample.mask))
-        planes.append((image.numpy(), *labels))
+        channels = sample.image.shape[-1] if sample.image.ndim > sample.mask.ndim else 1
+        plan = Plan(regime=Regime.LARGE_OBJECTS, channels=channels, intensities=Intensities())
+        slices = sliced(sample, sample.mask.ndim, plan)
+        middle = len(slices.pixels) // 2
+        strokes, mask = (slices.laid_out(x)[middle] for x in (sample.scribbles, sample.mask))
+        planes.append((np.moveaxis(slices.working(middle, channels), 0, -1), strokes, mask))
 
     def measure(setting: dict[str, Any]) -> float:
         scores = []
         for image, strokes, mask in planes:
-            found = membership(image, strokes, 1 + mask.max(), **setting).argmax(axis=0)
+            u = teacher(setting).membership(image, strokes, 1 + mask.max(), None)
+            found = u.argmax(axis=0)
             scores += [x for k, x in metrics.dice(found, mask).items() if k]
         return round(float(np.mean(scores)), 4)
 
@@ -113,44 +111,29 @@ def fitted_peer(data: str, arm: str, fold: int | None) -> tuple[trained_peers.Pe
     return trained_peers.PEERS[arm](split(data, fold)[0]), time.process_time() - start
 
 
-def fit(data: str, arm: str, fold: int | None, weight: float | None) -> tuple[Predictor, float]:
+def fit(job: Job) -> tuple[Predictor, float]:
     """A trained predictor, and the seconds of processor time that it took, over all restarts."""
-    samples = split(data, fold)[0]
-    if arm in trained_peers.PEERS:
-        peer, seconds = fitted_peer(data, arm, fold)
-        return lambda image: peer(image, weight or 0), seconds
-    classes = tuple(Label(k) for k in range(4 if data == "acdc" else 2))
-    given = {k: x for k, x in {"loss": ARMS[arm][0], "weight": weight}.items() if x is not None}
-    plan, teacher = make_plan(survey(samples, classes), given), None
-    if fold is None:
-        plan = replace(plan, cycles=(plan.cycles[0] // 4,))
-    if arm == "ce":
-        samples, plan = [replace(s, scribbles=s.mask) for s in samples], replace(plan, held_back=0)
-    if arm == "potts":
-        setting = tuned_kernel(data)
-
-        def teacher(image: NDArray, strokes: NDArray) -> NDArray:
-            return membership(image, strokes, len(classes), **setting)
-
-    run, seconds = timed_run.train(
-        f"{data}-{arm}-{fold or weight}", samples, classes, plan, teacher
-    )
+    if job.arm in trained_peers.PEERS:
+        peer, seconds = fitted_peer(job.data, job.arm, job.repeat)
+        return lambda image: peer(image, job.weight or 0), seconds
+    options: Options = {} if job.arm == "default" else {"loss": job.arm}
+    if job.weight is not None:
+        options["weight"] = job.weight
+    samples = split(job.data, job.repeat)[0]
+    plan = make_plan(survey(samples, 4 if job.data == "acdc" else 2), options)
+    if job.arm == "potts":
+        plan = replace(plan, teacher=teacher(tuned_kernel(job.data)))
+    run, seconds = jobs.train(job, samples, plan)
     return run.predict, seconds
 
 
-def tuned_weight(data: str, arm: str) -> float | None:
-    def quality(weight: float) -> float:
-        key = {"data": data, "arm": arm, "weight": float(weight)}
-        if not (row := Table("planned_tuning.csv").find(**key)):
-            predict = fit(data, arm, None, weight)[0]
-            mean = np.mean([dice(predict(s.image), s) for s in split(data, None)[1]])
-            row = Table("planned_tuning.csv").add(**key, dice=round(float(mean), 4))
-        return float(row["dice"])
-
-    return max(ARMS[arm][1] if arm in ARMS else trained_peers.BLURS, key=quality, default=None)
+def trial(job: Job) -> float:
+    predict = fit(job)[0]
+    return round(float(np.mean([dice(predict(s.image), s) for s in split(job.data, None)[1]])), 4)
 
 
-def score(data: str, arm: str, fold: int) -> None:
+def score(job: Job) -> None:
+    data, arm, fold = job.data, job.arm, job.repeat
     name = "acdc.csv" if data == "acdc" else "planned.csv"
     key: dict[str, Any] = (
         {"arm": arm, "fold": fold} if data == "acdc" else {"arm": arm, "data": data}
@@ -158,7 +141,7 @@ def score(data: str, arm: str, fold: int) -> None:
     stored = Table(name)
     if not (left := [s for s in split(data, fold)[1] if not stored.find(**key, case=s.name)]):
         return
-    predict, seconds = fit(data, arm, fold, tuned_weight(data, arm))
+    predict, seconds = fit(job)
     columns: Sequence[str] = ("dice_rv", "dice_myo", "dice_lv") if data == "acdc" else ("dice",)
     for sample in left:
         found, spacing = predict(sample.image), ACDC_SPACING if data == "acdc" else None
@@ -172,23 +155,3 @@ def score(data: str, arm: str, fold: int) -> None:
         Table(name, quiet=True).add(
             **key, case=sample.name, **scores, hd95=hd95, seconds=round(seconds)
         )
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", choices=DATA)
-    parser.add_argument("arms", nargs="*", metavar="ARM", help="by default, all")
-    parser.add_argument("--folds", type=int, nargs="+", default=range(1, 6), help="of ACDC")
-    arguments = parser.parse_args()
-    hearts = arguments.data == "acdc"
-    known = [*ARMS] if hearts else [*ARMS, *trained_peers.PEERS]
-    if unknown := set(arguments.arms) - set(known):
-        parser.error(f"there is no arm {min(unknown)}; choose from {', '.join(known)}")
-    torch.set_num_threads(1)
-    for arm in arguments.arms or known:
-        for fold in arguments.folds if hearts else [1]:
-            score(arguments.data, arm, fold)
-
-
-if __name__ == "__main__":
-    main()

@@ -5,53 +5,63 @@ ratio is the median over the rounds.
 """
 
 import tempfile
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import torch
 
-from rkseg import datasets, simulate
-from rkseg.io import Label
-from rkseg.learning import _crops, _planes, _rounds, _tiles
-from rkseg.learning._plan import Plan
-from rkseg.learning._run_file import Description
-from rkseg.learning._runs import untrained
+from rkseg import datasets, io, losses, simulate
+from rkseg.learning._crops import Crops
+from rkseg.learning._fit import take_step
+from rkseg.learning._intensities import Intensities
+from rkseg.learning._networks import untrained
+from rkseg.learning._plan import STRIDED_UNET, Plan, Regime
+from rkseg.learning._predictor import Predictor
+from rkseg.learning._preprocessing import sliced
 from rkseg.learning._steps import Stepper
-from rkseg.learning._view import View
-from rkseg.losses._named import LOSSES
+from rkseg.learning._store import Store
 
 from .table import Table
 from .training_speed import seconds
 
 ROUNDS, SIDE = 30, 3300
-CLASSES = Label(0), Label(1)
+PLAN = Plan(
+    regime=Regime.LARGE_OBJECTS,
+    intensities=Intensities(),
+    turn=True,
+    network=STRIDED_UNET,
+    width=16,
+    weight=5,
+    cycles=(ROUNDS,),
+)
 
 
-def loop_speed(crop: int, batch_size: int, levels: int, channels: int) -> float:
-    plan = Plan(View(), crop, batch_size, 16, levels, "edge-potts", 5, 1e-3, (ROUNDS,), 0, 0)
+def loop_speed(crop: int, batch_size: int, depth: int, channels: int) -> float:
+    plan = replace(PLAN, crop=crop, batch_size=batch_size, depth=depth, channels=channels)
     scenes = (simulate.scene(256, seed=seed) for seed in range(4))
     samples = [datasets.Sample("", image[..., :channels], mask) for image, mask in scenes]
-    stepper = Stepper(untrained(Description(plan, CLASSES, channels)), optimiser="Muon")
-    bare = partial(stepper.step, loss=LOSSES[plan.loss].bind(), rate=plan.learning_rate)
+    stepper = Stepper(untrained(plan), optimiser="Muon")
+    bare = partial(stepper.step, loss=losses.edge_potts, rate=plan.learning_rate)
     with tempfile.TemporaryFile() as file:
-        data = _planes.store(samples, plan, channels, len(CLASSES), None, file)
-        ready = _crops.draw(data, plan, batch_size, np.random.default_rng(0))[0]
-        real = partial(_rounds.take_step, stepper, data, plan)
+        store = Store(plan, file)
+        store.add_all(samples)
+        crops = Crops(store, plan)
+        ready, real = crops.draw(0), partial(take_step, stepper, crops, losses.edge_potts, plan)
         return float(np.median([seconds(bare, ready) / seconds(real, n) for n in range(ROUNDS)]))
 
 
 def cost_of_tiles() -> float:
-    plan = Plan(View(mirror=False), 128, 1, 16, 5, "pce", None, 1e-3, (1,), 0, 0)
-    network = untrained(Description(plan, CLASSES, 1)).eval()
-    image = np.random.default_rng(0).random((SIDE, SIDE), np.float32)
+    plan = replace(PLAN, depth=5, channels=1, mirror=False)
+    predictor = Predictor(untrained(plan), plan).eval()
+    image = io.Image(np.random.default_rng(0).random((SIDE, SIDE), np.float32))
 
-    def whole(pixels: np.ndarray) -> None:
-        planes = _tiles.checked_planes(network, pixels)[0]
-        x = plan.view.working(planes[0], plan.view.limits(planes), 1)
-        _tiles.in_one_pass(network, x).max(dim=0)
+    def whole(image: io.Image) -> None:
+        x = sliced(image, 2, plan).working(0, plan.channels)
+        predictor.in_one_pass(torch.from_numpy(x)).max(dim=0)
 
-    tiled = partial(_tiles.indices, network)
-    return float(np.median([seconds(tiled, image) / seconds(whole, image) for _ in range(3)]))
+    ratios = [seconds(predictor.indices, image) / seconds(whole, image) for _ in range(3)]
+    return float(np.median(ratios))
 
 
 def main() -> None:

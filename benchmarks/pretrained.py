@@ -15,11 +15,10 @@ from rkseg._base.atomic import write_atomically
 from rkseg._methods import objects, teachers
 from rkseg._methods.features import components
 from rkseg.learning import _devices
-from rkseg.learning._squares import shrink_image
 from rkseg.learning._unet import _block
-from rkseg.losses._batch import Loss
+from rkseg.losses import Loss
 
-from .arms import SIZE, WORK, samples, scribbled_images
+from .arms import SIZE, WORK, samples, scribbled_images, square
 
 _SIDE, _FEATURES = 16, 384  # The encoder sees 16 by 16 squares, of 14 pixels each.
 
@@ -56,8 +55,8 @@ def inputs(split: str, mirrored: bool = False) -> tuple[torch.Tensor, float]:
         encoder, stacked = _dinov2.load().to(device, dtype), []
         for sample in samples(split):
             image = sample.image[:, ::-1] if mirrored else sample.image
-            maps = _dinov2.encode(shrink_image(image, _dinov2.PATCH * _SIDE)[None], encoder)[0]
-            pixels = functional.pixel_unshuffle(2 * shrink_image(image, SIZE) - 1, SIZE // _SIDE)
+            maps = _dinov2.encode(square(image, _dinov2.PATCH * _SIDE)[None], encoder)[0]
+            pixels = functional.pixel_unshuffle(2 * square(image, SIZE) - 1, SIZE // _SIDE)
             stacked.append(torch.cat([maps.float().cpu(), pixels]))
         buffer = io.BytesIO()
         np.savez(buffer, x=torch.stack(stacked).half().numpy(), seconds=time.perf_counter() - start)
@@ -89,5 +88,5 @@ def on_pixels(loss: Loss) -> Loss:
 
 def both_ways(data: learning.Batch) -> learning.Batch:
     """Every image as it is and mirrored: mirrored features are not the mirror image's features."""
-    doubled = data._map(lambda tensor: torch.cat([tensor, tensor.flip(-1)]))
+    doubled = data.map(lambda tensor: torch.cat([tensor, tensor.flip(-1)]))
     return replace(doubled, images=torch.cat([inputs("train")[0], inputs("train", True)[0]]))

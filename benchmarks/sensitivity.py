@@ -11,10 +11,10 @@ from itertools import product
 import numpy as np
 
 from rkseg import learning, metrics
+from rkseg._base.resampling import resampled_mask
 from rkseg._methods import features as stages
 from rkseg._model import kernel as _kernel
 from rkseg._model.examples import Scribbled
-from rkseg.learning._squares import shrink_mask
 
 from .arms import SIZE, samples, scribbled_images
 from .table import Table
@@ -48,7 +48,7 @@ def with_learned_features(case: Scribbled, photograph: np.ndarray) -> Scribbled:
 def main() -> None:
     table, held_out = Table("sensitivity.csv"), samples("validation")
     cases = scribbled_images(learning.prepare(held_out, size=SIZE, progress=False))
-    truths = [shrink_mask(held_out[i].mask, SIZE) for i in cases]
+    truths = [resampled_mask(held_out[i].mask, (SIZE, SIZE)) for i in cases]
     for features, settings in SETTINGS:
         if table.find(features=features, **settings):
             continue

@@ -10,7 +10,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from rkseg._base.checks import NO_LABEL
 from rkseg.datasets import Sample
-from rkseg.learning._view import View
+from rkseg.learning._intensities import Intensities
 
 Peer = Callable[[NDArray, float], NDArray]  # (image, blur) -> mask
 #: Tried on the tuning split: in pixels, of Otsu's image and of the forest's votes
@@ -18,8 +18,8 @@ BLURS = (0, 1, 2, 4)
 
 
 def grey(image: NDArray) -> NDArray:
-    """With the network's own normalisation."""
-    low, high = View().limits(image)
+    """Between the percentiles that the network's normalisation has."""
+    low, high = Intensities().window(np.atleast_3d(image)[np.newaxis])
     return (np.atleast_3d(image).mean(axis=2) - low) / (high - low)
 
 

@@ -16,17 +16,13 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from rkseg import datasets, learning, losses, simulate
 from rkseg.learning import _devices
-from rkseg.learning._presets import PRESETS
-from rkseg.losses._batch import Loss
-from rkseg.losses._named import LOSSES
+from rkseg.learning._planning import PRESETS
+from rkseg.losses import Loss, paper_potts
 
 from .table import Table
 
 IMAGES, BATCH, ROUNDS = 704, 16, 5  # An epoch is as long as the study's.
 PAPERS_IMAGES = 1400
-
-
-potts = LOSSES["potts"].bind()
 
 
 def bare_loop(network: learning.UNet, loss: Loss) -> Callable[[list[learning.Batch]], None]:
@@ -49,7 +45,9 @@ def bare_loop(network: learning.UNet, loss: Loss) -> Callable[[list[learning.Bat
 def real_loop(data: learning.Batch) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "checkpoint.npz")
-        learning.train(learning.UNet(), data, potts, epochs=1, checkpoint=path, progress=False)
+        learning.train(
+            learning.UNet(), data, paper_potts, epochs=1, checkpoint=path, progress=False
+        )
 
 
 def seconds(job: Callable, argument: object) -> float:
@@ -60,10 +58,10 @@ def seconds(job: Callable, argument: object) -> float:
 
 def paper_cost() -> tuple[float, float]:
     """Operations and seconds for one image in one step."""
-    recipe, count = PRESETS["paper"], 4
-    images = torch.rand(count, 3, recipe.size, recipe.size)
+    plan, count = PRESETS["paper"], 4
+    images = torch.rand(count, 3, plan.crop, plan.crop)
     batch = learning.Batch(images, images[:, 0].long(), images[:, :2].softmax(dim=1))
-    run = bare_loop(learning.UNet(width=recipe.width, depth=recipe.depth), potts)
+    run = bare_loop(learning.UNet(width=plan.width, depth=plan.depth), paper_potts)
     with FlopCounterMode(display=False) as counter:
         run([batch])
     return counter.get_total_flops() / count, min(seconds(run, [batch]) for _ in range(3)) / count
@@ -74,11 +72,13 @@ def main() -> None:
     scenes = [datasets.Sample(str(i), *simulate.scene(64, seed=i)) for i in range(BATCH)]
     data = learning.prepare(scenes, progress=False)[torch.arange(IMAGES) % BATCH]
     batches = [data[start : start + BATCH] for start in range(0, IMAGES, BATCH)]
-    ours, theirs = (bare_loop(learning.UNet(), f) for f in (potts, losses.partial_cross_entropy))
+    ours, theirs = (
+        bare_loop(learning.UNet(), f) for f in (paper_potts, losses.partial_cross_entropy)
+    )
     steps = np.array([[seconds(f, [b]) for f in (ours, theirs)] for b in batches * 3])
     loops = np.array([[seconds(ours, batches), seconds(real_loop, data)] for _ in range(ROUNDS)])
     operations, each = paper_cost()
-    passes = PAPERS_IMAGES * PRESETS["paper"].epochs
+    passes = PAPERS_IMAGES * PRESETS["paper"].cycles[0]
 
     table = Table("training_speed.csv")
     table.rows.clear()  # Timings from two runs cannot be compared.

@@ -1,4 +1,4 @@
-"""What was public stays for good. Add a line to public_names.txt for each new name or argument."""
+"""What is public stays. public_names.txt has a line for each name, with its arguments."""
 
 import doctest
 import importlib

@@ -4,6 +4,10 @@ version-1 holds two generated discs with scribbles saved by the canvas, the firs
 membership, the run that TRAIN made from them, and that run's masks. version-1-half-done holds a
 run on the same discs that was stopped after 10 of 20 epochs, and how it ended when left alone.
 version-2 holds a planned run on them, stopped after 25 of 50 steps, and the same run finished.
+
+The other version-2 folders each hold a run and a mask that it gave. The one with Muon was stopped
+half way through an extension, and its history is how that ended when left alone. The encoder is a
+small random one. The volumes were those of tests.learning.scenes.organ.
 """
 
 import shutil
@@ -14,9 +18,10 @@ import pytest
 import torch
 from PIL import Image
 
-from rkseg import learning
+from rkseg import io, learning
 from rkseg._cli import main
-from rkseg.learning import _devices, _teachers
+from rkseg.learning import _devices
+from rkseg.learning._teachers import Teacher
 
 STORED = Path(__file__).parent / "stored" / "version-1"
 TRAIN = "train data -o run --size 32 --width 1 --epochs 60 --learning-rate 0.05"
@@ -79,18 +84,55 @@ def test_a_planned_run_predicts_and_resumes(monkeypatch):
     assert np.mean(found == 1 + DISC) > 0.9
     shutil.copytree(stored / "half-done", "half")
     assert main(["train", "data", "-o", "half"]) == 0
-    ours, theirs = (
-        np.loadtxt(run / "history.csv", delimiter=",", skiprows=1, usecols=(0, 1))
-        for run in (Path("half"), stored / "finished")
+    np.testing.assert_allclose(history("half"), history(stored / "finished"), rtol=0.02)
+
+
+def history(run):
+    return np.loadtxt(Path(run, "history.csv"), delimiter=",", skiprows=1, usecols=(0, 1))
+
+
+@pytest.mark.parametrize("run", ["muon/half-extended", "preset/finished", "encoder/run"])
+def test_runs_of_version_2_predict_as_they_did(run, monkeypatch):
+    folder = STORED.parent / f"version-2-{run}"
+    monkeypatch.setenv("RKSEG_DINO", str(folder.with_name("encoder")))
+    found = learning.load_run(folder).predict(pixels("data/images/0.png"))
+    assert np.mean(found == pixels(folder.with_name("mask.png"))) > 0.995
+
+
+def test_a_run_on_volumes_predicts_as_it_did_but_keeps_a_second_organ():
+    folder = STORED.with_name("version-2-volumes")
+    run, scan = learning.load_run(folder / "run"), io.read_image(folder / "scan.nii.gz")
+    mask = io.read_image(folder / "mask.nii.gz").pixels
+    assert np.mean(run.predict(scan) == mask) > 0.999
+    assert np.mean(run.predict(np.tile(scan.pixels, 2)) == np.tile(mask, 2)) > 0.99
+
+
+def test_an_extension_with_muon_resumes_and_keeps_the_network_before_it(monkeypatch):
+    monkeypatch.setattr(_devices, "fast_dtype", lambda device: None)
+    stored = STORED.with_name("version-2-muon")
+    shutil.copytree(stored / "half-extended", "half")
+    assert main(["train", "data", "-o", "half", "--extend", "--steps", "50"]) == 0
+    np.testing.assert_allclose(history("half"), history(stored), rtol=0.02)
+    earlier = learning.load_run("half/earlier/50-steps")
+    assert earlier.finished
+    assert (
+        np.mean(earlier.predict(pixels("data/images/0.png")) == pixels(stored / "mask.png")) > 0.995
     )
-    np.testing.assert_allclose(ours, theirs, rtol=0.02)
+
+
+def test_a_preset_run_of_version_2_resumes(monkeypatch):
+    monkeypatch.setattr(_devices, "fast_dtype", lambda device: None)
+    stored = STORED.with_name("version-2-preset")
+    shutil.copytree(stored / "half-done", "half")
+    assert main(["train", "data", "-o", "half", "--epochs", "40", "--loss", "potts"]) == 0
+    np.testing.assert_allclose(history("half"), history(stored / "finished"), rtol=2e-3)
 
 
 def test_a_cached_membership_is_found(monkeypatch):
-    monkeypatch.delattr(_teachers, "_compute")
+    monkeypatch.delattr(Teacher, "_compute")
     image, strokes = pixels("data/images/0.png"), pixels("data/scribbles/0.png").astype(int)
     strokes = np.where(strokes, strokes - 1, 255)
-    u = _teachers.target(image[..., None] / 256, strokes, 2, "paper", Path("memberships"))
+    u = Teacher("paper").membership(image[..., None] / 256, strokes, 2, Path("memberships"))
     assert np.mean(u.argmax(axis=0) == DISC) > 0.9
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from .atomic import write_atomically
 
 #: The newest version of each kind of file. All earlier ones are read too.
-VERSIONS = {"rkseg-unet": 2, "rkseg-checkpoint": 1, "rkseg-membership": 1}
+VERSIONS = {"rkseg-unet": 3, "rkseg-checkpoint": 1, "rkseg-membership": 1}
 
 
 def write(path: Path, kind: str, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from .. import __version__
+from .._base import printable
 from . import learning_options, score, segment
 
 
@@ -17,7 +18,7 @@ class _Parser(argparse.ArgumentParser):
         self._negative_number_matcher = re.compile(r"-\.?\d")  # Or -1,0 would pass for a flag.
 
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"rkseg: {message}; see {self.prog} --help\n")
+        self.exit(2, f"rkseg: {printable(message)}; see {self.prog} --help\n")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -27,17 +28,21 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.showwarning = _show_warning
             report = _run(arguments)
     except MemoryError:
-        print("rkseg: there is not enough memory; crop or shrink the input", file=sys.stderr)
+        print(
+            "rkseg: there is not enough memory; crop or shrink the input, or train on "
+            "smaller batches",
+            file=sys.stderr,
+        )
         return 2
     except (ImportError, OSError, ValueError) as error:
-        print("rkseg:", *_as_flag(str(error), arguments).splitlines(), file=sys.stderr)
+        print("rkseg:", *printable(_as_flag(str(error), arguments)).splitlines(), file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("rkseg: interrupted; the same command continues a training run", file=sys.stderr)
         return 130
     if report:
         encoding = sys.stdout.encoding or "utf-8"  # It may lack the letters of a name.
-        print(report.encode(encoding, "backslashreplace").decode(encoding))
+        print(printable(report).encode(encoding, "backslashreplace").decode(encoding))
     return 0
 
 
@@ -52,7 +57,7 @@ def _run(arguments: argparse.Namespace) -> str:
 
 
 def _show_warning(message: Warning | str, *place: Any, **more: Any) -> None:
-    print("rkseg: warning:", *str(message).splitlines(), file=sys.stderr)
+    print("rkseg: warning:", *printable(str(message)).splitlines(), file=sys.stderr)
 
 
 def _as_flag(message: str, arguments: argparse.Namespace) -> str:

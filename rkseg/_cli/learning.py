@@ -3,16 +3,10 @@
 import argparse
 import os
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
-from tqdm.auto import tqdm
-
-from .. import io, learning
-from .._base.atomic import write_atomically
-from .._base.folders import making
-from ..datasets import _folders
-from ..io import _files, _guard, _images, _masks
+from .. import learning
+from .._base import printable
 from . import score
 
 
@@ -21,7 +15,8 @@ def train(arguments: argparse.Namespace) -> str:
     run = learning.train_folder(**options)
     if int(os.environ.get("RANK", 0)):  # Of the processes that torchrun starts, the first speaks.
         return ""
-    return f"trained {run._progress.partition(' of ')[2]}; the run is in {arguments.output}"
+    outcome = ", and failed" if run.failure else ""
+    return f"trained {run.progress.partition(' of ')[2]}{outcome}; the run is in {arguments.output}"
 
 
 def evaluate(arguments: argparse.Namespace) -> str:
@@ -31,48 +26,30 @@ def evaluate(arguments: argparse.Namespace) -> str:
 
 
 def predict(arguments: argparse.Namespace) -> str:
-    run, folder = _open(arguments.run), arguments.output
-    listed = (_folders.files_in(p).values() if p.is_dir() else [p] for p in arguments.images)
-    images = _folders.by_stem(path for paths in listed for path in paths)
-    places = [folder, folder / "overlays"][: 1 + arguments.overlay]
-    for place in places:
-        if place.is_dir() and (inside := [p for p in images.values() if _lies_in(p, place)]):
-            raise ValueError(
-                f"{place} holds the image {inside[0].name}; give the masks another folder"
-            )
-    # Under any ending: a second mask of the same name would make the folder unreadable.
-    old = (path for path in folder.glob("*") if _folders.by_stem([path]).keys() & images.keys())
-    _guard.check_replaceable(old, overwrite=arguments.overwrite)
-    said: list[tuple[Path, str]] = []
-
-    def outputs() -> Iterator[tuple[Path, bytes]]:
-        for path in tqdm(images.values(), "predicting", leave=False, disable=None):
-            image, name = io.read_image(path), _files.split_name(path)[0]
-            try:
-                labels = run.predict(image)
-            except ValueError as error:
-                raise ValueError(f"{path}: {error}") from error
-            said.extend((path, note) for note in image.notes)
-            image = _images.fitted(image, labels.shape) or image
-            suffix = _masks.mask_suffix(image, run.classes)
-            yield folder / (name + suffix), _masks.mask_bytes(suffix, labels, image, run.classes)
-            if arguments.overlay:
-                picture = io.overlay(image, labels, classes=run.classes)
-                yield places[1] / f"{name}.png", _masks.encode_picture(picture, ".png")
-
-    with making(places[-1]):
-        write_atomically(outputs())
-    for note in _folders.summarised(said):
-        print(note, file=sys.stderr)
-    return f"wrote {len(images)} masks in {folder}"
-
-
-def _lies_in(path: Path, folder: Path) -> bool:
-    return any(p.parent.is_dir() and folder.samefile(p.parent) for p in (path, path.resolve()))
+    outcome = learning.predict_files(
+        _open(arguments.run),
+        arguments.images,
+        arguments.output,
+        overlay=arguments.overlay,
+        overwrite=arguments.overwrite,
+    )
+    report = f"wrote {len(outcome.written)} masks in {arguments.output}"
+    for line in (*outcome.notes, *(f"rkseg: {failure}" for failure in outcome.failures[:-1])):
+        _say(line)
+    if outcome.failures:
+        others = f"; {report} for the other images" if outcome.written else ""
+        raise ValueError(outcome.failures[-1] + others)
+    return report
 
 
 def _open(folder: Path) -> learning.Run:
     run = learning.load_run(folder)
     if not run.finished:
-        print(f"this run has finished {run._progress}", file=sys.stderr)
+        _say(f"this run has finished {run.progress}")
+    if run.failure:
+        _say(run.failure)
     return run
+
+
+def _say(text: str) -> None:
+    print(*printable(text).splitlines(), file=sys.stderr)

@@ -16,7 +16,7 @@ def add_commands(commands: Any) -> None:
     add("--unlabelled", type=integers, action="extend", metavar="N", help=UNLABELLED)
     add("--minutes", type=float, metavar="M", help="train for about this long")
     add("--steps", type=int, metavar="N", help="or for this many steps; by default, as planned")
-    add("--extend", action="store_true", help="train a finished run further, on today's scribbles")
+    add("--extend", action="store_true", help="train a run further, on today's scribbles")
     add("--encoder", metavar="NAME", help="dinov2: build on that pretrained encoder")
     add("--preset", metavar="NAME", help="small or paper, in the place of a plan")
     add("--loss", metavar="NAME", help="such as potts or pce; the manual lists them")
@@ -27,7 +27,13 @@ def add_commands(commands: Any) -> None:
     add("--batch-size", type=int, metavar="N", help="crops or images in a step, over all processes")
     add("--learning-rate", type=float, metavar="R", help="at its peak")
     add("--seed", type=int, metavar="N", help="for the weights, the order and simulated scribbles")
-    add("--no-mirror", dest="mirror", action="store_false", default=None, help="if sides matter")
+    add(
+        "--no-mirror",
+        dest="mirror",
+        action="store_false",
+        default=None,
+        help="never mirror",
+    )
 
     add = commands.add_parser("evaluate", help="score a run", allow_abbrev=False).add_argument
     add("run", type=Path, metavar="RUN", help="a folder that train wrote")

@@ -22,7 +22,6 @@ class Study:
         runs = pd.read_csv(RESULTS / "study_seeds.csv", index_col=["arm", "seed"])
         self.runs = runs.sort_index()
         self.means = self.runs.groupby("arm").mean(numeric_only=True)
-        self.trials = pd.read_csv(RESULTS / "study_tuning.csv")
         self._counts = pd.read_csv(RESULTS / "study_images.csv", index_col=[0, 2, 1]).sort_index()
 
     def count(self, arm: str, name: str, split: str) -> Floats:

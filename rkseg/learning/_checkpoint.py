@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from .._base import archive
-from ..losses._torch import torch
+from ._plan import Plan
 from ._steps import Stepper
 
 _KIND = "rkseg-checkpoint"
@@ -67,15 +69,19 @@ class Checkpoint:
         )
 
 
-def load_weights(network: torch.nn.Module, path: Path) -> History:
-    """Give a network the weights of an unfinished run, and return the history behind them."""
+def read(path: Path) -> tuple[dict[str, torch.Tensor], History]:
+    """The weights of an unfinished run, and the history behind them."""
     header, arrays = archive.read(path, _KIND)
-    try:
-        network.load_state_dict(_weights({name: torch.tensor(x) for name, x in arrays.items()}))
-        return header["history"]
-    except (KeyError, RuntimeError) as error:
-        raise archive.damaged(path, _KIND) from error
+    if not header.get("history"):
+        raise archive.damaged(path, _KIND)
+    return _weights({name: torch.tensor(x) for name, x in arrays.items()}), header["history"]
+
+
+def done(history: History, plan: Plan) -> int:
+    """In the plan's unit."""
+    return int(history[-1]["step"]) if history and plan.unit == "steps" else len(history)
 
 
 def _weights(tensors: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-    return {name[8:]: x for name, x in tensors.items() if name.startswith("network/")}
+    own = {name: x for name, x in tensors.items() if name.startswith("network/")}
+    return {name.removeprefix("network/"): x for name, x in own.items()}

@@ -3,45 +3,65 @@
 One grid of sampling points serves the image, its strokes, its membership and its features.
 """
 
+from dataclasses import replace
+
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from torch.nn import functional
 
 from .._base.checks import NO_LABEL
-from ..losses._batch import Batch
-from ..losses._torch import torch
-from ._plan import Plan
-from ._planes import Planes, Stored
-from ._view import FEATURE_STRIDE
+from ..losses import Batch
+from . import _devices
+from ._encoder import FEATURE_STRIDE
+from ._plan import Plan, Regime
+from ._steps import Draw
+from ._store import Store, Stored
 
-functional = torch.nn.functional
 _ON_STROKES = 0.75  # The share of crops that are drawn around a stroke, each class equally often
 _SCALE, _TILT, _BEND = 0.28, 0.25, 0.02  # In logarithms, radians and sides of the crop
 
 
-def draw(
-    data: Planes, plan: Plan, count: int, rng: np.random.Generator
-) -> tuple[Batch, list[torch.Tensor]]:
-    """A batch, and as the network's further input, any features."""
-    places = np.array([_place(data, plan, rng) for _ in range(count)])
-    planes = [data.planes[int(index)] for index in places[:, 0]]
-    grids = _offsets(plan, count, rng) + torch.tensor(places[:, [2, 1], None, None]).float()
-    if plan.view.turn:  # Beyond the border lies the mirror image. Otherwise it is black.
-        last = torch.tensor([p.strokes.shape[::-1] for p in planes])[..., None, None] - 1.0
-        grids = (last - (last - grids.abs_()).abs_()).abs_()
-    pairs = list(zip(planes, grids, strict=True))
-    maps = torch.stack([sample(plane.maps, grid) for plane, grid in pairs])
-    strokes = np.stack([_nearest(plane.strokes, grid.numpy()) for plane, grid in pairs])
-    images = _relit(maps[:, : data.channels], rng)
-    batch = Batch(images, torch.from_numpy(strokes).long(), maps[:, data.channels :])
-    features = [
-        sample(
-            plane.features,
-            (functional.avg_pool2d(grid, FEATURE_STRIDE) + 0.5) / FEATURE_STRIDE - 0.5,
-        )
-        for plane, grid in pairs
-        if plane.features
-    ]
-    return batch, [torch.stack(features)] if features else []
+class Crops:
+    """Each step has its own generator, so a resumed run takes the steps that it would have."""
+
+    steps_per_unit = 1
+
+    def __init__(self, store: Store, plan: Plan) -> None:
+        if plan.batch_size < (processes := _devices.rank_and_count()[1]):
+            raise ValueError(
+                f"batch_size is {plan.batch_size}; each of {processes} processes needs a crop"
+            )
+        self._store, self._plan = store, plan
+        self.settings = {"seed": plan.seed}
+
+    def draw(self, step: int) -> Draw:
+        store, plan = self._store, self._plan
+        rank, processes = _devices.rank_and_count()
+        count = len(range(rank, plan.batch_size, processes))
+        rng = np.random.default_rng([plan.seed, step, rank])
+        places = np.array([_place(store, plan, rng) for _ in range(count)])
+        planes = [store.scribbled[int(index)] for index in places[:, 0]]
+        grids = _offsets(plan, count, rng) + torch.tensor(places[:, [2, 1], None, None]).float()
+        if plan.turn:  # Beyond the border lies the mirror image. Otherwise it is black.
+            sizes = torch.tensor([plane.maps.shape[1::-1] for plane in planes])
+            last = sizes[..., None, None] - 1.0
+            grids = (last - (last - grids.abs_()).abs_()).abs_()
+
+        maps, labels, features = [], [], []
+        for plane, grid in zip(planes, grids, strict=True):
+            assert plane.labels is not None
+            maps.append(sample(plane.maps, grid))
+            labels.append(_nearest(plane.labels, grid.numpy()))
+            if plane.features:
+                centres = functional.avg_pool2d(grid, FEATURE_STRIDE)
+                features.append(sample(plane.features, (centres + 0.5) / FEATURE_STRIDE - 0.5))
+        images, memberships = torch.stack(maps).tensor_split([plan.channels], dim=1)
+        batch = Batch(_relit(images, rng), torch.from_numpy(np.stack(labels)).long(), memberships)
+        if plan.loss == "ce":
+            batch = replace(batch, masks=batch.scribbles)
+        share = processes * count / plan.batch_size
+        return Draw(batch, share, torch.stack(features) if features else None)
 
 
 def sample(stored: Stored, grid: torch.Tensor) -> torch.Tensor:
@@ -69,23 +89,23 @@ def _window(stored: Stored, grid: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     return corner, size, stored[low[1] : end[1], low[0] : end[0]]
 
 
-def _place(data: Planes, plan: Plan, rng: np.random.Generator) -> NDArray:
+def _place(store: Store, plan: Plan, rng: np.random.Generator) -> NDArray:
     """A crop's plane, and the row and column of its centre."""
-    index = rng.integers(len(data.planes))
-    shape = np.array(data.planes[index].strokes.shape)
-    if plan.view.side:
+    index = rng.integers(len(store.scribbled))
+    shape = np.array(store.scribbled[index].maps.shape[:2])
+    if plan.regime is Regime.SCENES:
         return np.append(index, (shape - 1) / 2 + shape * rng.uniform(-0.15, 0.15, 2))
     if rng.random() > _ON_STROKES:
         return np.append(index, shape * rng.random(2))
-    own = data.anchors[rng.integers(len(data.anchors))]
+    own = store.anchors[sorted(store.anchors)[rng.integers(len(store.anchors))]]
     return own[rng.integers(len(own))] + np.append(0, plan.crop * rng.uniform(-0.25, 0.25, 2))
 
 
 def _offsets(plan: Plan, count: int, rng: np.random.Generator) -> torch.Tensor:
     """Where each pixel of each crop lies from its centre: (count, x and y, crop, crop)."""
-    angle = rng.uniform(-1, 1, count) * (np.pi if plan.view.turn else _TILT)
+    angle = rng.uniform(-1, 1, count) * (np.pi if plan.turn else _TILT)
     scale = np.exp(rng.uniform(-_SCALE, _SCALE, (count, 1)) + rng.uniform(-0.08, 0.08, (count, 2)))
-    scale[:, 0] *= np.where(rng.random(count) < 0.5 * plan.view.mirror, -1, 1)
+    scale[:, 0] *= np.where(rng.random(count) < 0.5 * plan.mirror, -1, 1)
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     # A few knots, moved at random, and the pixels between them by interpolation.
     knots = (np.mgrid[:5, :5][::-1] / 4 - 0.5) * (plan.crop - 1)

@@ -1,10 +1,16 @@
-"""Where training runs: the device, its precision, and the processes that share the work."""
+"""Where training runs: the device, its precision and memory, and the other processes."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..losses._torch import torch
+import psutil
+import torch
+
+_NO_MEMORY = re.compile(
+    "allocate memory|out of memory|not enough memory|bad_alloc|create a primitive"
+)
 
 
 def best() -> torch.device:
@@ -15,6 +21,41 @@ def best() -> torch.device:
     if index >= count:
         raise ValueError(f"there are more processes than the {count} GPUs; start one for each GPU")
     return torch.device("cuda", index)
+
+
+def of(network: torch.nn.Module) -> torch.device:
+    for weights in network.parameters():
+        return weights.device
+    raise ValueError(f"network is a {type(network).__name__} with no weights; give it some layers")
+
+
+def check_memory(on_device: int, on_host: int, cure: str) -> None:
+    """Refuse a run that cannot fit. The first two are the bytes that each process needs."""
+    device, host = best(), psutil.virtual_memory().total
+    if device.type == "cuda":
+        needs = [
+            (on_device, torch.cuda.get_device_properties(device).total_memory),
+            (on_host, host),
+        ]
+    else:
+        needs = [(on_device + on_host, host)]
+    for needed, there in needs:
+        if needed > there:
+            raise ValueError(
+                f"this run needs {needed // 10**9:,} GB of memory or more, and there are "
+                f"{there // 10**9:,}; lower {cure}"
+            )
+
+
+@contextmanager
+def memory_errors() -> Iterator[None]:
+    """PyTorch reports a lack of memory as a RuntimeError."""
+    try:
+        yield
+    except RuntimeError as error:
+        if _NO_MEMORY.search(str(error)):
+            raise MemoryError(str(error)) from error
+        raise
 
 
 def fast_dtype(device: torch.device) -> torch.dtype | None:
@@ -31,6 +72,11 @@ def rank_and_count() -> tuple[int, int]:
     if torch.distributed.is_available() and torch.distributed.is_initialized():
         return torch.distributed.get_rank(), torch.distributed.get_world_size()
     return 0, 1
+
+
+def is_first() -> bool:
+    """The first process speaks and writes for all."""
+    return rank_and_count()[0] == 0
 
 
 def wait_for_all() -> None:

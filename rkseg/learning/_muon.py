@@ -5,7 +5,7 @@ PyTorch's own takes no convolutions, and computes in bfloat16 even where a CPU o
 
 from collections.abc import Iterable
 
-from ..losses._torch import torch
+import torch
 
 _MOMENTUM, _DECAY = 0.95, 0.1
 _POLYNOMIAL = 3.4445, -4.775, 2.0315  # The authors' coefficients of x, x³ and x⁵

@@ -1,108 +1,105 @@
-"""Decide from the data how to train, in the manner of nnU-Net (Isensee et al., 2021)."""
+"""Everything that decides how a network is trained and how it sees an image."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any
 
-import numpy as np
+from ..losses import LOSSES
+from ._geometry import Geometry
+from ._intensities import Intensities
+from ._teachers import Teacher
 
-from .._base import checks
-from ..losses._named import checked_weight
-from ._survey import Survey
-from ._view import View
-
-ENCODERS = ("dinov2",)
-_GAP = 8  # Working pixels that must stay between the strokes of two classes
-_FAINT, _THIN = 0.3, 0.26  # Contrasts below which detail may go, and above which objects are small
-# Of the perimeter term, by the crop. Strokes along thin objects leave their width to it. On larger
-# ones it would pull a boundary to the strongest edge nearby, which need not be the object's.
-_WEIGHTS = {64: 15.0, 128: 1.0}
-_HELD_BACK = 48  # About how many strokes, unless that is more than a tenth
+UNET, STRIDED_UNET = "unet", "strided-unet"
 
 
-@dataclass(frozen=True)
+class Regime(StrEnum):
+    SQUARES = "squares"  # Epochs over whole pictures, each shrunk to a square
+    SCENES = "scenes"  # Steps on whole pictures, each resized to about a crop's area
+    SMALL_OBJECTS = "small objects"  # Steps on small crops
+    LARGE_OBJECTS = "large objects"  # Steps on large crops
+
+
+@dataclass(frozen=True, kw_only=True)
 class Plan:
-    view: View
-    crop: int
-    batch_size: int
-    width: int  # Feature maps on the first level
-    levels: int
-    loss: str
-    weight: float | None
-    learning_rate: float
-    cycles: tuple[int, ...]  # Steps: those first planned, and then those of each extension
-    held_back: float  # The chance that a stroke is kept out of training
-    seed: int
-    optimiser: str = "AdamW"  # Of a stored plan that names none
+    """It is stored with a run, and with the run's weights."""
+
+    regime: Regime
+    channels: int = 3
+    classes: int = 2
+    volumes: bool = False
+
+    # From an image to the working planes, which the network sees
+    geometry: Geometry | None = None  # None takes an image as it is stored.
+    intensities: Intensities | None = None  # None is for images that lie in [0, 1] already.
+    shrink: float = 1.0  # Pixels to a working pixel, along each axis
+    encoder: str | None = None
+
+    # What training and predicting take to make no difference
+    mirror: bool = True  # Left and right
+    turn: bool = False  # All directions
+    clean_up: bool = False  # Whether a volume loses its small and doubtful pieces
+
+    network: str = UNET  # Or STRIDED_UNET, or the name of the caller's own
+    width: int = 8  # Feature maps on the first level
+    depth: int = 4  # How often the resolution is halved
+
+    loss: str = "pce"  # One of LOSSES, or the name of the caller's own
+    weight: float | None = None  # Of its second term
+    sigma: float = 1.5  # Of the paper's loss
+    teacher: Teacher | None = None
+
+    crop: int = 64  # The side of what the network is trained on, in working pixels
+    batch_size: int = 16
+    cycles: tuple[int, ...] = ()  # The first length, then each extension's
+    learning_rate: float = 3e-3
+    schedule: str = "one-cycle"
+    optimiser: str = "AdamW"
+    held_back: float = 0.0  # The chance that a stroke is kept out of training
+    seed: int = 0
+
+    @property
+    def unit(self) -> str:
+        """What `cycles` counts."""
+        return "epochs" if self.regime is Regime.SQUARES else "steps"
+
+    @property
+    def own_network(self) -> bool:
+        return self.network not in (UNET, STRIDED_UNET)
+
+    @property
+    def own_loss(self) -> bool:
+        return self.loss not in LOSSES
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Plan":
+        """The inverse of `dataclasses.asdict`, after a trip through JSON."""
+        parts = {"geometry": Geometry, "intensities": Intensities, "teacher": Teacher}
+        built = {name: kind(**stored[name]) for name, kind in parts.items() if stored.get(name)}
+        built |= {"regime": Regime(stored["regime"]), "cycles": tuple(stored.get("cycles", ()))}
+        return cls(**(stored | built))
 
     def __str__(self) -> str:
-        view = self.view
-        if view.side:
-            resolution = f"whole scenes, resized to about {view.side} pixels a side"
-        else:
-            resolution = "full resolution" if view.shrink == 1 else f"shrunk {view.shrink:g} times"
-        angles = "any angle" if view.turn else "small angles"
         weight = "" if self.weight is None else f" with weight {self.weight:g}"
-        steps = f"{sum(self.cycles):,} steps of {self.batch_size} crops"
-        return "\n".join(
-            [
-                f"plan: {resolution}{', slice by slice' * view.volumes}",
-                f"  intensities from percentile {view.low:g} to {view.high:g} of each image",
-                f"  crops of {self.crop} pixels, turned by {angles}{', mirrored' * view.mirror}",
-                f"  a UNet of {self.levels} levels{f' on {view.encoder}' * bool(view.encoder)}",
-                f"  {steps}; loss {self.loss}{weight}",
-            ]
-        )
+        length, loss = f"{sum(self.cycles):,} {self.unit}", f"loss {self.loss}{weight}"
+        if self.regime is Regime.SQUARES:
+            return f"preset: {length} on squares of {self.crop} pixels; {loss}"
+        angles = "any angle" if self.turn else "small angles"
+        mirrored = "mirrored" if self.mirror else "never mirrored"
+        network = self.network if self.own_network else f"a UNet of {self.depth} levels"
+        lines = [
+            f"plan: {self._resolution()}",
+            f"  crops of {self.crop} pixels, turned by {angles}, {mirrored}",
+            f"  {network} on {self.encoder}" if self.encoder else f"  {network}",
+            f"  {length} of {self.batch_size} crops; {loss}",
+        ]
+        return "\n".join(lines)
 
-
-def make_plan(found: Survey, given: dict[str, Any]) -> Plan:
-    """`given` holds the caller's own choices, which `check` has passed."""
-    encoder, mirror = given.get("encoder"), given.get("mirror", True)
-    if encoder and found.channels not in (1, 3):
-        raise ValueError(
-            f"encoder is {encoder}, for grey or RGB, and there are {found.channels} channels"
-        )
-    side, scene = float(np.median(found.sides)), 128 if encoder else 96
-    shrink = _bearable_shrinking(found)
-    if not found.volumes and shrink >= max(side / scene, 1.5):
-        view, crop, batch_size = View(side=scene, turn=False), scene, 16
-    else:
-        shrink = min(shrink, side / 128)
-        view = View(shrink=round(shrink, 1) if shrink >= 1.5 else 1.0, turn=mirror)
-        small = not found.volumes and found.contrast(4 * view.shrink) > _THIN
-        crop, batch_size = (64, 16) if small or side / view.shrink < 96 else (128, 12)
-    loss = given.get("loss", "edge-potts-taught" if view.side else "edge-potts")
-    weight = _WEIGHTS[crop] if loss == "edge-potts" and not view.side else None
-    steps = np.clip(400 * found.planes ** (1 / 3) * (1.5 if crop == 64 else 1), 800, 8000)
-    return Plan(
-        view=replace(view, mirror=mirror, volumes=found.volumes, encoder=encoder),
-        crop=crop,
-        batch_size=given.get("batch_size", batch_size),
-        width=given.get("width", 16),
-        levels=4 if crop == 64 else 5,
-        loss=loss,
-        weight=checked_weight(loss, given.get("weight", weight)),
-        learning_rate=given.get("learning_rate", 4e-3),
-        cycles=(given.get("steps", int(round(steps / (3 if encoder else 1), -2))),),
-        held_back=round(min(0.1, _HELD_BACK / (found.planes * float(np.mean(found.strokes)))), 6),
-        seed=given.get("seed", 0),
-        optimiser="Muon",
-    )
-
-
-def check(given: dict[str, Any]) -> None:
-    for name, least in (("batch_size", 1), ("width", 1), ("steps", 1), ("seed", 0)):
-        checks.whole(name, given.get(name, least), least)
-    for name in ("minutes", "learning_rate"):
-        checks.positive(name, given.get(name, 1))
-    checked_weight(given.get("loss", "edge-potts"), given.get("weight"))
-    checks.one_of("encoder", given.get("encoder", ENCODERS[0]), ENCODERS)
-    if {"minutes", "steps"} <= {*given}:
-        raise ValueError("minutes and steps both set the length of a run; give one of them")
-
-
-def _bearable_shrinking(found: Survey) -> float:
-    """The most by which the images can shrink with no class lost, and no two run together."""
-    factor = float(np.median(found.gaps)) / _GAP if found.gaps else 1.0
-    while factor > 1 and found.contrast(2 * factor) > _FAINT:
-        factor /= 1.2
-    return factor
+    def _resolution(self) -> str:
+        if self.regime is Regime.SCENES:
+            return f"whole scenes, resized to about {self.crop} pixels a side"
+        parts = ["full resolution" if self.shrink == 1 else f"shrunk {self.shrink:g} times"]
+        if self.geometry and self.geometry.spacing:
+            parts.append(f"pixels {self.geometry.spacing * self.shrink:.3g} mm apart")
+        if self.volumes:
+            parts.append("slice by slice")
+        return ", ".join(parts)

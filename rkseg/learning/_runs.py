@@ -1,29 +1,22 @@
-"""A trained network together with its preprocessing and its classes."""
+"""A trained run: its predictor, together with its classes."""
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from tqdm.auto import tqdm
 
-from .. import _dinov2
+from .. import datasets, io, metrics
 from .._base.checks import NO_LABEL, Integers
-from ..datasets import _sources
-from ..io import Image, Label
-from ..io._images import as_image, from_raster
-from ..losses._torch import torch
-from ..metrics._report import Case, report
-from . import _checkpoint, _devices, _run_file, _tiles
-from ._network_file import load_network
-from ._plan import Plan
-from ._prediction import predict
-from ._run_file import Description
-from ._squares import stretched
-from ._strided_unet import StridedUNet
-from ._unet import UNet
+from . import _checkpoint, _devices
+from ._network_file import NetworkFile
+from ._networks import Maker
+from ._predictor import Predictor
+from ._run_file import CHECKPOINT, NETWORK, Description
 
 
 class Run:
@@ -35,76 +28,73 @@ class Run:
     plan : str
         How it is trained, in words.
     finished : bool
-        False if the weights are those of a checkpoint, part of the way through training.
+        False if the weights are from part of the way through training.
+    progress : str
+        Such as "200 of 800 steps".
+    failure : str or None
+        Says so if the finished network gets most strokes of a class wrong.
     """
 
-    def __init__(self, description: Description, network: torch.nn.Module, done: int) -> None:
-        self._description, self._network = description, network.to(_devices.best()).eval()
-        recipe = description.recipe
-        total, unit = (
-            (sum(recipe.cycles), "steps") if isinstance(recipe, Plan) else (recipe.epochs, "epochs")
-        )
-        self._progress = f"{done:,} of {total:,} {unit}"
-        self.classes: tuple[Label, ...] = description.classes
-        self.plan = str(recipe)
-        self.finished = done == total
+    def __init__(
+        self, description: Description, predictor: Predictor, done: int, failure: str | None
+    ) -> None:
+        plan = description.plan
+        self._predictor = predictor.to(_devices.best()).eval()
+        self.classes: tuple[io.Label, ...] = description.classes
+        self.plan = str(plan)
+        self.finished = done == sum(plan.cycles)
+        self.progress = f"{done:,} of {sum(plan.cycles):,} {plan.unit}"
+        self.failure = failure
 
     def __repr__(self) -> str:
-        return f"<a run that has finished {self._progress}>"
+        return f"<a run that has finished {self.progress}>"
 
-    def predict(self, image: Image | ArrayLike) -> Integers:
+    def predict(self, image: io.Image | ArrayLike) -> Integers:
         """The class value of each pixel: the mask that ``rkseg predict`` writes.
 
-        A planned run also takes volumes, slices first, and images of any size.
+        A planned run also takes volumes, and images of any size. Pass what
+        :func:`rkseg.io.read_image` returns, so that the file's orientation and spacing count. A
+        bare array is taken to lie as the training images did.
         """
         values = [label.value for label in self.classes]
         narrow = np.result_type(*map(np.min_scalar_type, values))
-        return np.array(values, narrow)[self._indices("image", as_image(image))]
+        return np.array(values, narrow)[self._predictor.indices(io.as_image(image))]
 
     def evaluate(self, data: str | os.PathLike[str], *, split: str | None = None) -> dict[str, Any]:
-        """The scores that ``rkseg evaluate`` prints, with the same arguments, and ``per_case``."""
-        samples, seen = _sources.for_scoring(data, split, self.classes), set[int]()
+        """The scores that ``rkseg evaluate`` prints, with the same arguments, and ``per_case``.
 
-        def cases() -> Iterator[Case]:
-            for sample in tqdm(samples, "scoring", leave=False, disable=None):
+        Files that cannot be scored are left out, and named in ``failures``.
+        """
+        samples = datasets.for_scoring(data, split, self.classes)
+        seen, failures = set[int](), list[str]()
+
+        def cases() -> Iterator[metrics.Case]:
+            for index in tqdm(range(len(samples)), "scoring", leave=False, disable=None):
+                try:
+                    sample = samples[index]
+                    found = self._predictor.indices(sample)
+                except ValueError as error:
+                    failures.append(str(error))
+                    continue
                 seen.update(np.unique(sample.mask).tolist())
-                yield Case(
-                    sample.name,
-                    self._indices(sample.name, Image(sample.image), sample.mask.ndim),
-                    sample.mask,
-                    sample.spacing,
-                )
+                yield metrics.Case(sample.name, found, sample.mask, sample.spacing)
+            if not seen:
+                raise ValueError(failures[0])
 
         values = [label.value for label in self.classes]
-        scores = report(cases(), NO_LABEL, values)
+        scores = metrics.report(cases(), NO_LABEL, values)
         if NO_LABEL in seen and len(seen) < 3:
             raise ValueError(
                 f"the masks hold {NO_LABEL}, which means ignore, and one class at most; save them "
                 f"with the run's values, {', '.join(map(str, values))}"
             )
-        return scores
-
-    def _indices(self, name: str, image: Image, axes: int | None = None) -> Integers:
-        recipe, channels = self._description.recipe, self._description.channels
-        if isinstance(recipe, Plan):
-            if recipe.view.volumes and image._raster and image._raster.paged:
-                image = from_raster(image._raster, 3)  # Three or four slices, saved as if colours
-            return _tiles.indices(
-                cast(StridedUNet, self._network), image.pixels, axes or image._axes
-            )
-        pixels = image.pixels
-        if pixels.shape[2:] not in ((), (channels,)):
-            raise ValueError(
-                f"{name} has shape {pixels.shape}; this run is for 2-D, with {channels} channels"
-            )
-        v = predict(
-            self._network, stretched(name, pixels, self._description.mends), size=recipe.size
-        )
-        return v.argmax(axis=0).astype(np.uint8)
+        return scores | {"failures": failures}
 
 
-def load_run(folder: str | os.PathLike[str]) -> Run:
+def load_run(folder: str | os.PathLike[str], *, network: Maker | None = None) -> Run:
     """Open a folder that :func:`train_folder` or ``rkseg train`` wrote, finished or not.
+
+    No code is stored, so for a run with your own network, pass the same `network` again.
 
     Examples
     --------
@@ -113,27 +103,18 @@ def load_run(folder: str | os.PathLike[str]) -> Run:
     (32, 32)
     """
     folder = Path(folder)
-    description = _run_file.read(folder)
-    recipe = description.recipe
-    if (folder / _run_file.NETWORK).exists():
-        network = load_network(folder / _run_file.NETWORK)
-        if isinstance(network, StridedUNet) != isinstance(recipe, Plan):
-            raise ValueError(f"{folder / _run_file.NETWORK} belongs to another run; restore it")
-        return Run(
-            description, network, network.steps if isinstance(recipe, Plan) else recipe.epochs
-        )
-    if not (folder / _run_file.CHECKPOINT).exists():
+    description = Description.read(folder)
+    plan = description.plan
+    if (path := folder / NETWORK).exists():
+        stored = NetworkFile.read(path)
+        if (stored.plan.network, stored.plan.classes) != (plan.network, plan.classes):
+            raise ValueError(f"{path} belongs to another run; restore it")
+        if stored.done is None:  # It was saved by itself, and has no plan of its own.
+            stored = replace(stored, plan=plan, done=sum(plan.cycles))
+    elif (path := folder / CHECKPOINT).exists():
+        weights, history = _checkpoint.read(path)
+        stored = NetworkFile(plan, weights, _checkpoint.done(history, plan))
+    else:
         raise ValueError(f"{folder} has no checkpoint yet; repeat the command that started it")
-    network = untrained(description)
-    history = _checkpoint.load_weights(network, folder / _run_file.CHECKPOINT)
-    return Run(description, network, int(history[-1].get("step", len(history))))
-
-
-def untrained(description: Description) -> Any:
-    recipe = description.recipe
-    shape = {"channels": description.channels, "classes": len(description.classes)}
-    shape |= {"width": recipe.width, "seed": recipe.seed}
-    if isinstance(recipe, Plan):
-        features = _dinov2.load().config.hidden_size if recipe.view.encoder else 0
-        return StridedUNet(recipe.view, levels=recipe.levels, features=features, **shape)
-    return UNet(depth=recipe.depth, **shape)
+    predictor = Predictor(stored.network(path, network), stored.plan)
+    return Run(description, predictor, stored.done or 0, stored.failure)

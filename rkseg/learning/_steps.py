@@ -4,11 +4,23 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import nullcontext
+from dataclasses import dataclass
 
-from ..losses._batch import Batch, Loss
-from ..losses._torch import torch
+import torch
+
+from ..losses import Batch, Loss
 from . import _devices
 from ._muon import Muon
+from ._networks import logits_of
+
+
+@dataclass(frozen=True)
+class Draw:
+    """This process's part of a step's batch."""
+
+    batch: Batch
+    share: float = 1.0  # Its weight in the mean over the processes
+    features: torch.Tensor | None = None  # The encoder's, as the network's second input
 
 
 class Stepper:
@@ -17,7 +29,7 @@ class Stepper:
     def __init__(
         self, network: torch.nn.Module, mixed_precision: bool = True, optimiser: str = "AdamW"
     ) -> None:
-        self.device = device = next(network.parameters()).device
+        self.device = device = _devices.of(network)
         self._dtype = _devices.fast_dtype(device) if mixed_precision else None
         self.network = network
         if optimiser == "Muon":  # Not for the layers that meet the image and the logits
@@ -32,28 +44,29 @@ class Stepper:
         shared = _devices.rank_and_count()[1] > 1
         self._model = torch.nn.parallel.DistributedDataParallel(network) if shared else network
         self._sums: dict[str, torch.Tensor] = defaultdict(lambda: torch.zeros((), device=device))
+        self._images = 0
 
-    def step(
-        self, batch: Batch, loss: Loss, rate: float, share: float = 1, *extra: torch.Tensor
-    ) -> None:
-        """`share` is this batch's weight in the mean over the processes. `extra` is more input."""
-        batch = batch._map(lambda tensor: tensor.to(self.device))
+    def step(self, draw: Draw, loss: Loss, rate: float) -> None:
+        batch = draw.batch.map(lambda tensor: tensor.to(self.device))
+        features = None if draw.features is None else draw.features.to(self.device)
         self.optimiser.param_groups[0]["lr"] = rate
         with torch.autocast(self.device.type, self._dtype) if self._dtype else nullcontext():
-            logits = self._model(batch.images, *(x.to(self.device) for x in extra))
-        value = loss(logits.float(), batch)
-        terms = value if isinstance(value, Mapping) else {"loss": value}
+            logits = logits_of(self._model, batch.images, features)
+        terms = _terms(loss(logits.float(), batch))
         self.optimiser.zero_grad()
-        self.scaler.scale(share * torch.stack(list(terms.values())).sum()).backward()
+        self.scaler.scale(draw.share * torch.stack(list(terms.values())).sum()).backward()
         self.scaler.step(self.optimiser)
         self.scaler.update()
         for name, term in terms.items():
             self._sums[name] += term.detach() * len(batch)
+        self._images += len(batch)
 
-    def means(self, images: int, when: str) -> dict[str, float]:
-        """Of each term, over the `images` that all processes have seen since the last call."""
-        names, totals = list(self._sums), torch.stack(list(self._sums.values()))
+    def means(self, when: str) -> dict[str, float]:
+        """Of each term, over the images that all processes have seen since the last call."""
+        names = list(self._sums)
+        totals = torch.stack([*self._sums.values(), torch.tensor(self._images, device=self.device)])
         self._sums.clear()
+        self._images = 0
         if _devices.rank_and_count()[1] > 1:
             torch.distributed.all_reduce(totals)
         if not totals.isfinite().all():
@@ -61,7 +74,18 @@ class Stepper:
                 f"the loss became {totals.sum().item()} {when}; look for NaN in data, or lower "
                 f"learning_rate"
             )
-        return dict(zip(names, (totals / images).tolist(), strict=True))
+        return dict(zip(names, (totals[:-1] / totals[-1]).tolist(), strict=True))
+
+
+def _terms(value: object) -> Mapping[str, torch.Tensor]:
+    terms: Mapping = value if isinstance(value, Mapping) else {"loss": value}
+    for term in terms.values():
+        if not isinstance(term, torch.Tensor) or term.numel() != 1:
+            found = f"shape {tuple(term.shape)}" if torch.is_tensor(term) else type(term).__name__
+            raise ValueError(f"the loss returned {found}; return a scalar tensor, such as a mean")
+    if not any(term.requires_grad for term in terms.values()):
+        raise ValueError("the loss has no gradient; compute it from the logits, without detaching")
+    return {name: term.reshape(()) for name, term in terms.items()}
 
 
 def one_cycle(progress: float) -> float:

@@ -1,10 +1,10 @@
 """The UNet of planned runs, made to be quick on a CPU."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 
-from ..losses._torch import torch
-from ._view import View
+import torch
+
+from ._unet import BatchNorm
 
 nn = torch.nn
 _WIDTHS = (1, 2, 4, 6, 8)  # Of each level, over the first's
@@ -18,27 +18,11 @@ class StridedUNet(nn.Module):
     connections are added, not stacked. `features` is the number of the encoder's channels, or 0.
     """
 
-    #: Groups of classes that keep only their largest piece in a volume, and who gets the rest
-    whole: Sequence[tuple[int, ...]] = ()
-    background: int = 0
-    steps: int = 0  # That it has been trained for
-
     def __init__(
-        self,
-        view: View,
-        *,
-        channels: int,
-        classes: int,
-        width: int,
-        levels: int,
-        features: int,
-        seed: int = 0,
+        self, *, channels: int, classes: int, width: int, depth: int, features: int, seed: int = 0
     ) -> None:
         super().__init__()
-        self.view = view
-        self.shape = {"channels": channels, "classes": classes, "width": width, "levels": levels}
-        self.shape["features"] = features
-        widths = [width * factor for factor in _WIDTHS[:levels]]
+        widths = [width * factor for factor in _WIDTHS[:depth]]
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             self._down = nn.ModuleList(
@@ -72,4 +56,4 @@ class StridedUNet(nn.Module):
 
 def _layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> torch.nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, size, stride, (size - 1) // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+    return nn.Sequential(convolution, BatchNorm(outputs), nn.ReLU(inplace=True))

@@ -1,34 +1,44 @@
-"""One look through the training data: is it sound, and how fine is the detail that matters?"""
+"""A look through the training data: is it sound, how does it lie, and how fine is its detail?"""
 
 import hashlib
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage, spatial
+from tqdm.auto import tqdm
 
-from .. import simulate
-from .._base import checks
-from .._base.checks import NO_LABEL, Floats, Integers
-from .._base.intensities import mended
+from .._base.checks import NO_LABEL, Floats
+from .._base.resampling import resampled_strokes
 from ..datasets import Sample
-from ..io import Label
+from . import _geometry, _symmetry
+from ._geometry import Geometry
+from ._intensities import Intensities, Levels
+from ._labels import Labels, drawn_classes, labels_of, separate, strokes_on
+from ._plan import Plan, Regime
+from ._preprocessing import Slices, sliced_sample, spacing_of
 
 RADII = (2, 4, 8, 16, 32, 64, 128)  # At which strokes are compared with their surroundings
 _MEASURED = 32  # Images, spread over the set
-_LEAST_PIXELS = 5  # Of a class, in all
-_INK = 0.03 * 64  # Of simulated scribbles, in sides: as long as those of the presets
 
 
 @dataclass
 class Survey:
-    digest: str = ""  # Of the images and the scribbles
+    ink: NDArray  # Scribbled pixels, by class
+    digest: str = ""  # Of the images and their labels
     channels: int = 1
     volumes: bool = False
-    planes: int = 0  # Pictures or slices that have a stroke
-    sides: list[float] = field(default_factory=list)  # Square roots of their areas
-    strokes: list[int] = field(default_factory=list)  # How many, on each measured plane
+    geometry: Geometry = field(default_factory=Geometry)
+
+    # Of the images that are measured:
+    planes: float = 0  # Pictures or slices that have a stroke, scaled up to the whole set
+    levels: list[Levels] = field(default_factory=list)
+    points: list[_symmetry.Points] = field(default_factory=list)
+    # Of the most scribbled plane of each:
+    sides: list[float] = field(default_factory=list)  # The square root of its area
+    strokes: list[int] = field(default_factory=list)  # How many
     gaps: list[float] = field(default_factory=list)  # The least distance between two classes
     contrasts: dict[int, list[Floats]] = field(default_factory=dict)  # By class, over RADII
 
@@ -40,94 +50,111 @@ class Survey:
         medians = (np.median(found, axis=0) for found in self.contrasts.values())
         return max(float(np.interp(radius, RADII, median)) for median in medians)
 
+    def allows_mirror(self) -> bool:
+        return not _symmetry.contradicts(self.points, axis=1)
 
-def survey(samples: Collection[Sample], classes: Sequence[Label]) -> Survey:
-    found, digest = Survey(), hashlib.sha256()
-    ink, named = np.zeros(len(classes), int), dict[int, str]()
-    measured = {*np.linspace(0, len(samples) - 1, _MEASURED).round().tolist()}
-    for index, sample in enumerate(samples):
-        labels = _given(sample, len(classes))
-        pixels = as_planes(sample.image, labels.ndim)
-        digest.update(fingerprint(sample))
-        named.setdefault(pixels.shape[-1], sample.name)
-        if len(named) > 1 and {*named} != {1, 3}:  # Grey pictures may stand among coloured ones.
-            told = " and ".join(f"{name} has {count}" for count, name in named.items())
-            raise ValueError(f"the images differ in their channels: {told}; all need as many")
-        ink += np.bincount(labels[labels != NO_LABEL], minlength=len(classes))
-        marked = (labels.reshape(len(pixels), -1) != NO_LABEL).sum(axis=1)
+    def allows_turn(self) -> bool:
+        return self.allows_mirror() and not _symmetry.contradicts(self.points, axis=0)
+
+
+def survey(
+    samples: Sequence[Sample], classes: int, *, masks: bool = False, progress: bool = False
+) -> Survey:
+    """With `masks`, the network will learn from those, so they are checked and hashed too."""
+    found, digest = Survey(np.zeros(classes, int)), hashlib.sha256()
+    with_channels: dict[int, str] = {}  # An image for each number of them
+    orientations, spacings, scribbled = Counter[str](), [], []
+    quiet = None if progress else True
+    for index, sample in enumerate(tqdm(samples, "surveying", leave=False, disable=quiet)):
+        labels = labels_of(sample, classes, mask=masks)
+        digest.update(_fingerprint(sample.image, labels))
+        channels = sample.image.shape[-1] if sample.image.ndim > labels.ndim else 1
+        with_channels.setdefault(channels, sample.name)
+        found.ink += np.bincount(labels[labels != NO_LABEL], minlength=classes)
         found.volumes |= labels.ndim == 3
-        found.planes += int(np.count_nonzero(marked))
-        if marked.any() and (index in measured or not found.sides):
-            plane = marked.argmax()
-            _measure(found, pixels[plane], strokes_of(sample, index)[plane])
-    if (ink < _LEAST_PIXELS).any():
-        raise ValueError(
-            f"class {classes[int(ink.argmin())]} has {ink.min()} scribbled pixels in all, too "
-            f"few to learn from; draw more of it, or erase it if it is a slip"
-        )
-    found.digest, found.channels = digest.hexdigest(), max(named)
+        if (labels != NO_LABEL).any():
+            scribbled.append(index)
+        if orientation := _geometry.orientation_of(labels.ndim, sample.affine):
+            orientations[orientation] += 1
+        if spacing := spacing_of(sample, labels.ndim):
+            spacings.append(min(spacing))
+    if len(with_channels) > 1 and {*with_channels} != {1, 3}:  # Grey may stand among colour.
+        told = " and ".join(f"{name} has {count}" for count, name in with_channels.items())
+        raise ValueError(f"the images differ in their channels: {told}; all need as many")
+    if not scribbled:
+        raise ValueError("no image has a stroke; draw some of each class")
+    found.digest, found.channels = digest.hexdigest(), max(with_channels)
+
+    spread = np.unique(np.linspace(0, len(scribbled) - 1, _MEASURED).round().astype(int))
+    measured = [scribbled[n] for n in spread]
+    commonest = max(orientations, key=lambda name: (len(name), orientations[name]), default=None)
+    found.geometry = Geometry(commonest)
+    if found.volumes:
+        votes = Counter(_slice_axis(samples[index], classes, commonest) for index in measured)
+        found.geometry = replace(found.geometry, slice_axis=votes.most_common(1)[0][0])
+    if spacings and max(spacings) <= _geometry.MOST_ZOOM * min(spacings):
+        found.geometry = replace(found.geometry, spacing=float(np.median(spacings)))
+
+    as_scanned = Plan(
+        regime=Regime.LARGE_OBJECTS,
+        channels=found.channels,
+        geometry=found.geometry,
+        intensities=Intensities(),
+    )
+    for index in measured:
+        sample = samples[index]
+        labels = labels_of(sample, classes)
+        slices = sliced_sample(sample, labels.ndim, as_scanned)
+        strokes = strokes_on(sample, slices.laid_out(labels), seed=index)
+        if marked := np.count_nonzero((strokes != NO_LABEL).any(axis=(1, 2))):
+            found.planes += marked * len(scribbled) / len(measured)
+            _measure(found, slices, strokes)
     return found
 
 
-def fingerprint(sample: Sample) -> bytes:
+def _fingerprint(image: NDArray, labels: Labels) -> bytes:
     """Of what an image and its labels hold, whatever their files are called."""
-    labels = np.asarray(sample.mask if sample.scribbles is None else sample.scribbles, np.uint8)
-    digest = hashlib.sha256(np.ascontiguousarray(sample.image).data)
+    digest = hashlib.sha256(np.ascontiguousarray(image).data)
     digest.update(labels.tobytes())
     return digest.digest()
 
 
-def as_planes(image: NDArray, dimensions: int) -> NDArray:
-    """A picture or a volume as (planes, H, W, channels), with hot pixels and no-data mended."""
-    pixels = image if image.ndim > dimensions else image[..., np.newaxis]
-    if pixels.dtype.kind not in "biuf" or not pixels.size:
-        raise ValueError(
-            f"image is {pixels.dtype} of shape {image.shape}; it must hold real numbers"
-        )
-    return mended(pixels if dimensions == 3 else pixels[np.newaxis], channels=True)
+def _slice_axis(sample: Sample, classes: int, orientation: str | None) -> int:
+    labels = labels_of(sample, classes)
+    if labels.ndim == 2:
+        return 0
+    axes, spacing = _geometry.reoriented(3, sample.affine, orientation), spacing_of(sample, 3)
+    thick = _geometry.thick_axis(axes.of(spacing)) if spacing else None
+    return _geometry.drawn_axis(axes.apply(labels)) if thick is None else thick
 
 
-def strokes_of(sample: Sample, seed: int) -> NDArray[np.uint8]:
-    """(planes, H, W). Where a sample has only a mask, they are simulated."""
-    if (strokes := sample.scribbles) is None:
-        side = np.sqrt(np.prod(sample.mask.shape[-2:]))
-        strokes = simulate.scribbles(sample.mask, density=min(_INK / side, 0.03), seed=seed)
-    return strokes.reshape(-1, *strokes.shape[-2:]).astype(np.uint8)
+def _measure(found: Survey, slices: Slices, strokes: Labels) -> None:
+    points = _symmetry.points_of(slices, strokes)
+    found.points.append(points)
+    if len(np.unique(points.classes)) > 1:  # An image with one class may be an empty field.
+        found.levels.append(_levels(slices, strokes))
 
-
-def separate(strokes: NDArray[np.uint8]) -> Iterator[tuple[int, tuple[Integers, ...]]]:
-    """Each connected stroke of a plane: its class, and its rows and columns."""
-    for k in np.unique(strokes[strokes != NO_LABEL]).tolist():
-        numbered = ndimage.label(strokes == k, np.ones((3, 3)))[0]
-        for where in ndimage.value_indices(numbered, ignore_value=0).values():
-            yield k, where
-
-
-def _given(sample: Sample, classes: int) -> Integers:
-    if sample.scribbles is None and sample.mask is None:
-        raise ValueError(f"{sample.name} has neither scribbles nor a mask; it needs one of them")
-    given = sample.mask if sample.scribbles is None else sample.scribbles
-    labels, shape = checks.label_array(f"the labels of {sample.name}", given), sample.image.shape
-    if labels.ndim not in (2, 3) or labels.shape not in (shape, shape[:-1]):
-        raise ValueError(
-            f"{sample.name} has shape {shape} and its labels {labels.shape}; they must be one size"
-        )
-    if (stray := labels[(labels != NO_LABEL) & ((labels < 0) | (labels >= classes))]).size:
-        raise ValueError(f"{sample.name} has the label {stray[0]}; use 0 to {classes - 1}, or 255")
-    return labels.astype(np.uint8)
-
-
-def _measure(found: Survey, pixels: NDArray, strokes: NDArray[np.uint8]) -> None:
-    found.sides.append(float(np.sqrt(strokes.size)))
-    found.strokes.append(sum(1 for _ in separate(strokes)))
-    places, grey = np.argwhere(strokes != NO_LABEL), pixels.mean(axis=-1, dtype=np.float64)
-    own, where = strokes[strokes != NO_LABEL], tuple(places.T)
-    excess = np.array([(grey - ndimage.uniform_filter(grey, 2 * r + 1))[where] for r in RADII])
+    index = (strokes != NO_LABEL).sum(axis=(1, 2)).argmax()
+    plane = resampled_strokes(strokes[index], slices.shape)
+    found.sides.append(float(np.sqrt(plane.size)))
+    found.strokes.append(sum(1 for _ in separate(plane)))
+    grey = slices.working(index, slices.pixels.shape[-1]).mean(axis=0, dtype=np.float64)
+    marked = plane != NO_LABEL
+    places, classes = np.argwhere(marked), plane[marked]
+    excess = np.array([(grey - ndimage.uniform_filter(grey, 2 * r + 1))[marked] for r in RADII])
     gaps = []
-    for k in np.unique(own).tolist():
-        ours = excess[:, own == k]
-        spread = ours.std(axis=1) + 0.01 * np.ptp(grey) + 1e-30
-        found.contrasts.setdefault(k, []).append(abs(ours.mean(axis=1)) / spread)
-        if (own != k).any():
-            gaps.append(spatial.KDTree(places[own != k]).query(places[own == k])[0].min())
-    found.gaps += [min(gaps)] if gaps else []
+    for k in drawn_classes(plane):
+        own = classes == k
+        spread = excess[:, own].std(axis=1) + 0.01 * np.ptp(grey) + 1e-30
+        found.contrasts.setdefault(k, []).append(abs(excess[:, own].mean(axis=1)) / spread)
+        if not own.all():
+            gaps.append(spatial.KDTree(places[~own]).query(places[own])[0].min())
+    if gaps:
+        found.gaps.append(min(gaps))
+
+
+def _levels(slices: Slices, strokes: Labels) -> Levels:
+    """The range takes in each class's strokes, since a rare object lies beyond the percentiles."""
+    levels = Intensities().levels(slices.pixels)
+    medians = [float(np.median(slices.pixels[strokes == k])) for k in drawn_classes(strokes)]
+    return levels._replace(low=min(levels.low, *medians), high=max(levels.high, *medians))

@@ -2,8 +2,9 @@
 
 from itertools import pairwise
 
+import torch
+
 from .._base import checks
-from ..losses._torch import torch
 
 
 class UNet(torch.nn.Module):
@@ -71,9 +72,16 @@ class UNet(torch.nn.Module):
         return self._head(x).contiguous()
 
 
+class BatchNorm(torch.nn.BatchNorm2d):
+    """On Apple's GPUs, PyTorch's own is wrong if the channels lie last (its issue 175189)."""
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return super().forward(x.contiguous() if x.is_mps else x)
+
+
 def _block(inputs: int, outputs: int) -> torch.nn.Sequential:
     layers: list[torch.nn.Module] = []
     for count in (inputs, outputs):
         convolution = torch.nn.Conv2d(count, outputs, 3, padding=1, bias=False)
-        layers += [convolution, torch.nn.BatchNorm2d(outputs), torch.nn.ReLU(inplace=True)]
+        layers += [convolution, BatchNorm(outputs), torch.nn.ReLU(inplace=True)]
     return torch.nn.Sequential(*layers)

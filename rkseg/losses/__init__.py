@@ -3,19 +3,33 @@
 :func:`potts` takes probabilities, as the energy does. All the others are called alike, as
 ``loss(logits, batch)``, with logits (B, K, H, W) and a :class:`rkseg.learning.Batch`, and return a
 scalar. Below, :math:`v` is the softmax of the logits and PCE is :func:`partial_cross_entropy`.
-Each default `weight` is the one that chapter 12's study chose.
+The baselines' default weights are those that chapter 12's study chose.
 """
 
-from ._potts import potts
-from ._regularised import chan_vese, gated_crf, kernel_cut, normalised_cut, pseudo_label
+# ruff: noqa: F401 (the names that are not in __all__ are for rkseg.learning)
+from ._batch import Batch, Loss
+from ._named import LOSSES
+from ._potts import paper_potts, potts
+from ._regularised import (
+    chan_vese,
+    edge_potts,
+    edge_potts_taught,
+    gated_crf,
+    kernel_cut,
+    normalised_cut,
+    pseudo_label,
+)
 from ._supervised import cross_entropy, partial_cross_entropy
 
 __all__ = [
     "chan_vese",
     "cross_entropy",
+    "edge_potts",
+    "edge_potts_taught",
     "gated_crf",
     "kernel_cut",
     "normalised_cut",
+    "paper_potts",
     "partial_cross_entropy",
     "potts",
     "pseudo_label",

@@ -17,8 +17,14 @@ SPARSE_OFFSETS, SPARSE_COLOUR = ((0, 1), (1, 0), (2, 2), (2, -2), (0, 4), (4, 0)
 
 def coarse(maps: torch.Tensor) -> torch.Tensor:
     """Means over cells, so that a dense W stays small."""
-    cells = [min(n, DENSE_SIDE) for n in maps.shape[2:]]
-    return torch.nn.functional.adaptive_avg_pool2d(maps, (cells[0], cells[1]))
+    down, across = (_averaging(n).to(maps) for n in maps.shape[2:])
+    return down.T @ maps @ across
+
+
+def _averaging(pixels: int) -> torch.Tensor:
+    """Pooling along an axis as a matrix, since Apple's GPUs pool only to sizes that divide it."""
+    identity = torch.eye(pixels, dtype=torch.float64)
+    return torch.nn.functional.adaptive_avg_pool1d(identity, min(pixels, DENSE_SIDE))
 
 
 @torch.no_grad()

@@ -20,6 +20,7 @@ class Batch:
         Class indices, and 255 where there is no stroke.
     memberships : Tensor, shape (B, K, H, W)
         :math:`u`, from each image's own scribbles; 0 for a class that has no stroke there.
+        Where only one class has strokes, it is 1 on them and 0 elsewhere.
     masks : Tensor of int, shape (B, H, W), optional
         For full supervision only. :func:`rkseg.learning.prepare` leaves them out.
     """
@@ -30,7 +31,7 @@ class Batch:
     masks: torch.Tensor | None = None
 
     def __post_init__(self) -> None:
-        shapes = {name: tuple(tensor.shape) for name, tensor in self._tensors().items()}
+        shapes = {name: tuple(tensor.shape) for name, tensor in self.tensors().items()}
         if len({shape[:1] for shape in shapes.values()}) > 1 or self.images.ndim != 4:
             raise ValueError(
                 f"the shapes are {shapes}; all must begin with the number of images, and images "
@@ -41,13 +42,15 @@ class Batch:
         return len(self.images)
 
     def __getitem__(self, index: slice | list[int] | torch.Tensor) -> "Batch":
-        return self._map(lambda tensor: tensor[index])
+        return self.map(lambda tensor: tensor[index])
 
-    def _tensors(self) -> dict[str, torch.Tensor]:
+    def tensors(self) -> dict[str, torch.Tensor]:
+        """The fields that are filled, by name."""
         return {f.name: x for f in fields(self) if (x := getattr(self, f.name)) is not None}
 
-    def _map(self, change: Callable[[torch.Tensor], torch.Tensor]) -> "Batch":
-        return Batch(**{name: change(tensor) for name, tensor in self._tensors().items()})
+    def map(self, change: Callable[[torch.Tensor], torch.Tensor]) -> "Batch":
+        """Apply a function to each field, as in ``batch.map(lambda x: x.flip(-1))``."""
+        return Batch(**{name: change(tensor) for name, tensor in self.tensors().items()})
 
 
 Loss = Callable[[torch.Tensor, Batch], torch.Tensor | Mapping[str, torch.Tensor]]

@@ -8,7 +8,8 @@ from .._base import checks
 from .._base.checks import Floats
 from .._model import data_cost, total_energy
 from .._model import smooth as heat_smooth
-from ._torch import torch
+from ._batch import Batch
+from ._torch import exact_products, torch, widened
 
 
 def potts(
@@ -48,14 +49,29 @@ def potts(
             f"(B, K, H, W)"
         )
     lam, sigma = checks.non_negative("lam", lam), checks.non_negative("sigma", sigma)
-    v = v.to(torch.promote_types(v.dtype, torch.float32))  # Half precision overflows in the sums.
+    v = widened(v)
     return total_energy(v, smooth(v, sigma), data_cost(u), lam) / v[:, 0].numel()
+
+
+def paper_potts(
+    logits: torch.Tensor, batch: Batch, *, weight: float = 0.15, sigma: float = 1.5
+) -> torch.Tensor:
+    r""":func:`potts` of the softmax and the batch's memberships, with `weight` as :math:`\lambda`.
+
+    Examples
+    --------
+    >>> batch = rkseg.learning.prepare([Sample("a", *rkseg.simulate.scene())], progress=False)
+    >>> rkseg.losses.paper_potts(torch.zeros(1, 2, 64, 64), batch, weight=1)
+    tensor(0.5000)
+    """
+    return potts(widened(logits).softmax(dim=1), batch.memberships, lam=weight, sigma=sigma)
 
 
 def smooth(v: torch.Tensor, sigma: float) -> torch.Tensor:
     """G v, for a batch."""
     down, across = (v.new_tensor(_matrix(n, sigma)) for n in v.shape[2:])
-    return down @ v @ across
+    with exact_products(v):
+        return down @ v @ across
 
 
 @lru_cache(maxsize=16)

@@ -4,7 +4,7 @@ from .._base import checks
 from . import _affinity
 from ._batch import Batch
 from ._supervised import balanced_cross_entropy, partial_cross_entropy, soft_cross_entropy
-from ._torch import torch
+from ._torch import exact_products, torch, widened
 
 
 def chan_vese(logits: torch.Tensor, batch: Batch, *, weight: float = 0.0625) -> torch.Tensor:
@@ -36,7 +36,8 @@ def chan_vese_with(
     v = _softmax(logits, batch)
     shares, colours = v.flatten(2), batch.images.to(v).flatten(2)
     areas = shares.sum(dim=2, keepdim=True)
-    means = shares @ colours.mT / (areas + 1e-8)
+    with exact_products(v):
+        means = shares @ colours.mT / (areas + 1e-8)
     spread = colours.square().sum() - (areas * means.square()).sum()
     variation = v.diff(dim=2).abs().sum() + v.diff(dim=3).abs().sum()
     return _with_pce(logits, batch, weight, (spread + variation / ratio) / v[:, 0].numel())
@@ -124,7 +125,8 @@ def pseudo_label(logits: torch.Tensor, batch: Batch, *, weight: float = 8.0) -> 
     r"""Cross-entropy against the memberships, plus half of :func:`gated_crf` with this `weight`.
 
     The first term is the mean of :math:`-\sum_k u_k \log v_k` over the images that have a scribble.
-    This loss is made for the memberships of ``prepare(method="default")``.
+    Its softmax runs over the classes that the image's memberships hold: a class that nobody drew
+    may still be there. This loss is made for the memberships of ``prepare(method="default")``.
 
     Examples
     --------
@@ -136,14 +138,32 @@ def pseudo_label(logits: torch.Tensor, batch: Batch, *, weight: float = 8.0) -> 
 
 
 def edge_potts(logits: torch.Tensor, batch: Batch, *, weight: float = 5.0) -> torch.Tensor:
-    """Balanced PCE plus the Potts perimeter, with a sparse G that stops at edges (chapter 16)."""
+    r"""PCE with balanced classes, plus `weight` times a perimeter that stops at edges (chapter 16).
+
+    .. math:: \sum_k v_k^\top W (1 - v_k) / N
+
+    :math:`W` links each pixel to twelve neighbours, by a Gaussian in colour of width 0.08.
+
+    Examples
+    --------
+    >>> batch = rkseg.learning.prepare([Sample("a", *rkseg.simulate.scene())], progress=False)
+    >>> rkseg.losses.edge_potts(torch.zeros(1, 2, 64, 64), batch, weight=0)  # log 2
+    tensor(0.693...)
+    """
     v = _softmax(logits, batch)
     perimeter = _affinity.whole_cut(v, _affinity.sparse(batch.images, v))
-    return balanced_cross_entropy(logits, batch) + weight * perimeter
+    return balanced_cross_entropy(logits, batch) + checks.non_negative("weight", weight) * perimeter
 
 
 def edge_potts_taught(logits: torch.Tensor, batch: Batch, *, weight: float = 5.0) -> torch.Tensor:
-    """`pseudo_label`, with `edge_potts` in the place of the gated CRF."""
+    """:func:`pseudo_label`, with :func:`edge_potts` in the place of the gated CRF.
+
+    Examples
+    --------
+    >>> batch = rkseg.learning.prepare([Sample("a", *rkseg.simulate.scene())], progress=False)
+    >>> rkseg.losses.edge_potts_taught(torch.zeros(1, 2, 64, 64), batch, weight=0)  # 1.5 log 2
+    tensor(1.039...)
+    """
     return soft_cross_entropy(logits, batch) + edge_potts(logits, batch, weight=weight) / 2
 
 
@@ -153,7 +173,7 @@ def _softmax(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
             f"logits has shape {tuple(logits.shape)} and images {tuple(batch.images.shape)}; they "
             f"must be (B, K, H, W) and (B, channels, H, W)"
         )
-    return logits.softmax(dim=1, dtype=torch.promote_types(logits.dtype, torch.float32))
+    return widened(logits).softmax(dim=1)
 
 
 def _with_pce(
@@ -164,6 +184,7 @@ def _with_pce(
 
 def dense_cuts(v: torch.Tensor, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:
     """The normalised cut and the plain one, as means over the batch."""
-    v = _affinity.coarse(v)
-    cuts, volumes = _affinity.cut(v, _affinity.dense(batch.images, v))
+    with exact_products(v):
+        v = _affinity.coarse(v)
+        cuts, volumes = _affinity.cut(v, _affinity.dense(batch.images, v))
     return (cuts / (volumes + 1e-10)).sum(dim=1).mean(), cuts.sum(dim=1).mean()

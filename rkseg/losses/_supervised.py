@@ -2,7 +2,9 @@
 
 from .._base.checks import NO_LABEL
 from ._batch import Batch
-from ._torch import torch
+from ._torch import torch, widened
+
+_RULED_OUT = -1e9  # A logit whose probability is 0
 
 
 def partial_cross_entropy(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
@@ -40,31 +42,49 @@ def cross_entropy(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
 
 def balanced_cross_entropy(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
     """PCE as a mean over the classes that have strokes, so that more ink is no advantage."""
-    labels = batch.scribbles.long()
-    counts = labels.flatten().bincount(minlength=logits.shape[1])[: logits.shape[1]]
-    weights = (counts > 0) / (counts.clamp(min=1) * (counts > 0).sum().clamp(min=1)).to(logits)
+    logits, classes = widened(logits), logits.shape[1]
+    labels = _checked(logits, "scribbles", batch.scribbles)
+    counts = labels.flatten().bincount(minlength=classes)[:classes]
+    drawn = counts > 0
+    weights = drawn / (counts.clamp(min=1) * drawn.sum().clamp(min=1)).to(logits)
     return torch.nn.functional.cross_entropy(
         logits, labels, weights, ignore_index=NO_LABEL, reduction="sum"
     )
 
 
 def soft_cross_entropy(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
-    return expected(-logits.log_softmax(dim=1), batch)
+    """A teacher can only say which of the drawn classes a pixel has, so the others are left out."""
+    _check_memberships(logits, batch)
+    undrawn = batch.memberships.amax(dim=(2, 3), keepdim=True) == 0
+    among_drawn = widened(logits).masked_fill(undrawn, _RULED_OUT).log_softmax(dim=1)
+    return expected(-among_drawn, batch)
 
 
 def expected(cost: torch.Tensor, batch: Batch) -> torch.Tensor:
     """The mean of Σ_k u_k cost_k, over the pixels of the images that have a scribble."""
-    if cost.shape != batch.memberships.shape:
-        raise ValueError(
-            f"logits has shape {tuple(cost.shape)} and memberships "
-            f"{tuple(batch.memberships.shape)}; both must be (B, K, H, W)"
-        )
+    _check_memberships(cost, batch)
     known = (batch.scribbles != NO_LABEL).flatten(1).any(dim=1).view(-1, 1, 1, 1)
     u = known * batch.memberships
     return (u * cost).sum() / u.sum().clamp(min=1)
 
 
+def _check_memberships(logits: torch.Tensor, batch: Batch) -> None:
+    if logits.shape != batch.memberships.shape:
+        raise ValueError(
+            f"logits has shape {tuple(logits.shape)} and memberships "
+            f"{tuple(batch.memberships.shape)}; both must be (B, K, H, W)"
+        )
+
+
 def _mean_surprise(logits: torch.Tensor, name: str, labels: torch.Tensor) -> torch.Tensor:
+    labels = _checked(logits, name, labels)
+    each = torch.nn.functional.cross_entropy(
+        widened(logits), labels, ignore_index=NO_LABEL, reduction="none"
+    )
+    return each.sum() / (labels != NO_LABEL).sum().clamp(min=1)
+
+
+def _checked(logits: torch.Tensor, name: str, labels: torch.Tensor) -> torch.Tensor:
     if logits.ndim != 4 or labels.shape != (len(logits), *logits.shape[2:]):
         raise ValueError(
             f"logits has shape {tuple(logits.shape)} and {name} {tuple(labels.shape)}; they must "
@@ -79,7 +99,4 @@ def _mean_surprise(logits: torch.Tensor, name: str, labels: torch.Tensor) -> tor
             f"{name} holds {labels[stray][0].item()}; use the class indices 0 to "
             f"{logits.shape[1] - 1}, and {NO_LABEL} for no label"
         )
-    each = torch.nn.functional.cross_entropy(
-        logits, labels, ignore_index=NO_LABEL, reduction="none"
-    )
-    return each.sum() / known.sum().clamp(min=1)
+    return labels

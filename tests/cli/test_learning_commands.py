@@ -18,7 +18,7 @@ from rkseg import learning, simulate
 from rkseg._cli import main
 from rkseg.datasets import _voc
 from rkseg.datasets._folders import training_data
-from rkseg.losses._named import LOSSES
+from rkseg.losses import LOSSES
 
 SMALL = ["--size", "32", "--width", "4", "--batch-size", "4", "--learning-rate", "0.02"]
 RED, GREEN, BLUE = (255, 0, 0), (0, 200, 0), (0, 0, 255)
@@ -93,7 +93,8 @@ def test_own_folder_without_masks(capsys):
 
 @pytest.mark.parametrize("loss", LOSSES)
 def test_every_loss_trains(loss):
-    own_folder(4)
+    for n, mask in enumerate(own_folder(4)):
+        save(f"own/masks/é {n}.png", mask)
     assert main(train("--epochs", "6", "--loss", loss)) == 0
     history = np.loadtxt("run/history.csv", delimiter=",", skiprows=1)
     assert history[-1, 1] < history[0, 1]
@@ -166,7 +167,7 @@ def test_refusals_around_a_run(capsys):
     assert main(train("--epochs", "1")) == 0
     refused(capsys, train("--epochs", "2"), "started with epochs 1")
     refused(capsys, ["predict", "run", "own/images", "-o", "own/images"], "another folder")
-    refused(capsys, ["predict", "run", "own/images", "run/run.json", "-o", "found"], "cannot read")
+    refused(capsys, ["predict", "run", "run/run.json", "-o", "found"], "cannot read")
     assert not Path("found").exists()
     save("own/masks/é 0.png", masks[0] // 7)
     refused(capsys, ["evaluate", "run", "own"], "it holds 0, and the run's classes are 3, 7")
@@ -175,7 +176,7 @@ def test_refusals_around_a_run(capsys):
     os.remove("own/scribbles/é 3.png")
     refused(capsys, train("--epochs", "1"), "other data")
     description = Path("run/run.json")
-    description.write_text(description.read_text().replace('"version": 2', '"version": 3'))
+    description.write_text(description.read_text().replace('"version": 3', '"version": 4'))
     refused(capsys, ["evaluate", "run", "own"], "upgrade rkseg")
 
 

@@ -78,3 +78,16 @@ def test_predict_spares_the_users_own_labels(project, monkeypatch, capsys, folde
     assert main(["predict", "run", "images", "-o", folder]) == 2
     assert "--overwrite" in capsys.readouterr().err
     assert {path: path.read_bytes() for path in Path(folder).iterdir()} == before
+
+
+def test_a_bad_file_loses_no_other_mask_and_its_name_stays_text(project, tmp_path, capsys):
+    for name in ("a", "z"):
+        save(f"{tmp_path}/new/{name}.tif", organ(9).image)
+    (tmp_path / "new/b\x1b[2J.tif").write_bytes((tmp_path / "new/a.tif").read_bytes()[:200])
+    np.save(tmp_path / "new/c.npy", np.ones((6, 40, 48, 5)))
+    assert main(["predict", f"{project}/run", f"{tmp_path}/new", "-o", f"{tmp_path}/found"]) == 2
+    assert sorted(path.name for path in (tmp_path / "found").iterdir()) == ["a.tif", "z.tif"]
+    first, second = capsys.readouterr().err.splitlines()[-2:]
+    assert "b\\x1b[2J.tif" in first
+    assert "c.npy" in second
+    assert "wrote 2 masks" in second

@@ -7,7 +7,7 @@ import torch
 
 from rkseg import learning, losses, metrics, simulate
 from rkseg.datasets import Sample
-from rkseg.learning import _teachers
+from rkseg.learning._teachers import Teacher
 
 
 def potts(logits, batch):
@@ -88,10 +88,12 @@ def test_prepare_with_absent_classes():
     image, mask = simulate.scene(32)
     masks = {"two of three": 2 * mask, "one": 0 * mask + 1, "none": 0 * mask + 255}
     samples = [Sample(name, image, m) for name, m in masks.items()]
-    u = learning.prepare(samples, classes=3, size=16, progress=False).memberships
+    data = learning.prepare(samples, classes=3, size=16, progress=False)
+    u = data.memberships
     assert u[0, 1].max() == 0
-    assert u[1, 1].min() == 1
-    torch.testing.assert_close(u.sum(dim=1), torch.ones(3, 16, 16))
+    torch.testing.assert_close(u[0].sum(dim=0), torch.ones(16, 16))
+    assert torch.equal(u[1, 1] == 1, data.scribbles[1] == 1)
+    assert u[1:].sum() == (data.scribbles[1] == 1).sum() > 0
 
 
 @pytest.mark.parametrize("size", [(16, 16), (21, 35), (1, 3)])
@@ -101,8 +103,8 @@ def test_unet_takes_any_size(size):
 
 
 def test_memberships_are_computed_once_for_each_content_and_method(tmp_path, monkeypatch):
-    computed, compute = [], _teachers._compute
-    monkeypatch.setattr(_teachers, "_compute", lambda *a: computed.append(a) or compute(*a))
+    computed, compute = [], Teacher._compute
+    monkeypatch.setattr(Teacher, "_compute", lambda *a: computed.append(a) or compute(*a))
 
     def count(samples, **options):
         computed.clear()
@@ -176,7 +178,7 @@ def test_damaged_and_future_networks_are_refused(tmp_path):
         path.write_bytes(content)
         with pytest.raises(ValueError, match="damaged"):
             learning.load_network(path)
-    np.savez(path, header=json.dumps({"format": "rkseg-unet", "version": 3}))
+    np.savez(path, header=json.dumps({"format": "rkseg-unet", "version": 4}))
     with pytest.raises(ValueError, match="upgrade rkseg"):
         learning.load_network(path)
 

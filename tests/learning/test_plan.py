@@ -5,14 +5,14 @@ import pytest
 
 from rkseg import datasets, learning
 from rkseg.datasets import Sample
-from rkseg.io import Label
-from rkseg.learning._plan import make_plan
+from rkseg.learning._plan import Regime
+from rkseg.learning._planning import make_plan
 from rkseg.learning._survey import survey
 from tests.learning.scenes import cells, organ
 
 
 def plan_for(samples, classes=2, **given):
-    return make_plan(survey(samples, [Label(k) for k in range(classes)]), given)
+    return make_plan(survey(samples, classes), given)
 
 
 def far_strokes(thin):
@@ -24,9 +24,9 @@ def far_strokes(thin):
 
 
 def test_large_objects_are_shrunk_and_a_thin_one_is_not_however_far_the_strokes_lie():
-    assert plan_for(far_strokes(thin=False)).view.side == 96
+    assert plan_for(far_strokes(thin=False)).regime is Regime.SCENES
     thin = plan_for(far_strokes(thin=True))
-    assert (thin.view.shape((400, 400)), thin.crop) == ((400, 400), 64)
+    assert (thin.regime, thin.shrink) == (Regime.SMALL_OBJECTS, 1)
 
 
 def test_steps_grow_far_more_slowly_than_the_set():
@@ -35,16 +35,16 @@ def test_steps_grow_far_more_slowly_than_the_set():
 
 
 def test_without_mirroring_nothing_is_turned_far():
-    view = plan_for([cells(0)], mirror=False).view
-    assert not view.mirror
-    assert not view.turn
+    plan = plan_for([cells(0)], mirror=False)
+    assert not plan.mirror
+    assert not plan.turn
 
 
 @pytest.mark.usefixtures("data_folder")
 def test_public_sets_get_the_plans_that_suit_them():
-    assert plan_for(datasets.load_gulshan("tune")[:6]).view.side == 96
+    assert plan_for(datasets.load_gulshan("tune")[:6]).regime is Regime.SCENES
     hearts = plan_for(datasets.load_acdc(2)[:6], classes=4)
-    assert (hearts.view.shape((216, 256)), hearts.crop) == ((216, 256), 128)
+    assert (hearts.regime, hearts.shrink) == (Regime.LARGE_OBJECTS, 1)
 
 
 def with_a_slip(sample):

@@ -3,6 +3,7 @@ import json
 import shutil
 from dataclasses import replace
 
+import nrrd
 import numpy as np
 import pytest
 import torch
@@ -10,8 +11,8 @@ import transformers
 from filelock import FileLock
 
 from rkseg import learning, metrics
-from rkseg.learning import _rounds
-from tests.learning.scenes import cells, organ
+from rkseg.learning import _fit
+from tests.learning.scenes import cells
 
 CELLS = [cells(seed) for seed in range(4)]
 QUICK = {"steps": 60, "width": 4, "batch_size": 4, "learning_rate": 0.02, "progress": False}
@@ -44,15 +45,15 @@ def history(folder):
 
 
 def stop_at(monkeypatch, last):
-    take_step = _rounds.take_step
+    take_step = _fit.take_step
 
-    def until(stepper, data, plan, step):
+    def until(stepper, batches, loss, plan, step):
         if step == last:
-            monkeypatch.setattr(_rounds, "take_step", take_step)
+            monkeypatch.setattr(_fit, "take_step", take_step)
             raise KeyboardInterrupt
-        take_step(stepper, data, plan, step)
+        take_step(stepper, batches, loss, plan, step)
 
-    monkeypatch.setattr(_rounds, "take_step", until)
+    monkeypatch.setattr(_fit, "take_step", until)
 
 
 def test_it_finds_unmarked_cells_whatever_the_scale_and_the_hot_pixels(finished):
@@ -87,7 +88,7 @@ def test_minutes_become_steps_once(tmp_path, monkeypatch):
     options = QUICK | {"steps": None, "minutes": 1e-9}
     learning.train_folder(CELLS, tmp_path / "run", **options)
     assert json.loads((tmp_path / "run/run.json").read_text())["plan"]["cycles"] == [1]
-    monkeypatch.delattr(_rounds, "steps_in")
+    monkeypatch.delattr(_fit, "steps_in")
     assert learning.train_folder(CELLS, tmp_path / "run", **options).finished
     with pytest.raises(ValueError, match="started with minutes 1e-09, and now has minutes 2"):
         learning.train_folder(CELLS, tmp_path / "run", minutes=2)
@@ -113,6 +114,62 @@ def test_an_extension_takes_new_scribbles_and_resumes(finished, copy, monkeypatc
     assert not torch.equal(weights(copy), weights(finished))
 
 
+def test_every_finished_network_is_kept_and_a_slip_can_be_undone(finished, copy):
+    slip = [replace(x, scribbles=np.where(x.scribbles < 2, x.scribbles ^ 1, 255)) for x in CELLS]
+    new, options = cells(9), {"extend": True, "progress": False}
+    spoilt = learning.train_folder(slip, copy, steps=30, **options)
+    assert metrics.dice(spoilt.predict(new.image), new.mask)[1] < 0.2
+    second = (copy / "network.npz").read_bytes()
+    learning.train_folder(slip, copy, steps=1, **options)
+    assert (copy / "earlier/90-steps/network.npz").read_bytes() == second
+    earlier = copy / "earlier/60-steps"
+    assert (earlier / "network.npz").read_bytes() == (finished / "network.npz").read_bytes()
+    assert learning.load_run(earlier).finished
+    mended = learning.train_folder(CELLS, earlier, steps=5, **options)
+    assert metrics.dice(mended.predict(new.image), new.mask)[1] > 0.8
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "total"),
+    [(CELLS, {"steps": 5}, 90), (CELLS, {}, 160), (CELLS[1:], {"steps": 7}, 92)],
+    ids=["another length", "no length", "other strokes"],
+)
+def test_a_stopped_extension_goes_on_as_it_is_told(copy, monkeypatch, data, options, total):
+    stop_at(monkeypatch, 90)  # Its last checkpoint is at 85.
+    with pytest.raises(KeyboardInterrupt):
+        learning.train_folder(CELLS, copy, extend=True, steps=100, progress=False)
+    run = learning.train_folder(data, copy, extend=True, progress=False, **options)
+    assert run.progress == f"{total} of {total} steps"
+    assert history(copy)[-1]["step"] == str(total)
+    assert [path.name for path in (copy / "earlier").iterdir()] == ["60-steps"]
+
+
+def test_a_first_run_that_was_stopped_takes_new_strokes_too(tmp_path, monkeypatch):
+    stop_at(monkeypatch, 30)
+    with pytest.raises(KeyboardInterrupt):
+        learning.train_folder(CELLS, tmp_path / "run", **QUICK)
+    with pytest.raises(ValueError, match="extend the run on them"):
+        learning.train_folder(CELLS[1:], tmp_path / "run", **QUICK)
+    run = learning.train_folder(CELLS[1:], tmp_path / "run", extend=True, steps=3, progress=False)
+    assert run.progress == "23 of 23 steps"
+
+
+def test_a_run_that_has_collapsed_says_so_and_a_good_one_does_not(finished, tmp_path, capsys):
+    options = QUICK | {"loss": "gated-crf", "weight": 1e6}
+    learning.train_folder(CELLS, tmp_path / "run", **options)
+    assert "training has failed" in capsys.readouterr().err
+    assert "of the strokes of class" in learning.load_run(tmp_path / "run").failure
+    assert learning.load_run(finished).failure is None
+
+
+def test_running_out_of_memory_is_a_memory_error(tmp_path):
+    def greedy(logits, batch):
+        return torch.empty(2**60, dtype=torch.uint8)
+
+    with pytest.raises(MemoryError):
+        learning.train_folder(CELLS[:1], tmp_path / "run", loss=greedy, **QUICK)
+
+
 @pytest.mark.parametrize("options", [QUICK | {"steps": 1}, {"size": 17, "width": 1, "epochs": 1}])
 def test_a_finished_network_is_never_overwritten(tmp_path, options):
     folder = tmp_path / "run"
@@ -135,19 +192,6 @@ def test_a_cache_that_cannot_be_written_costs_nothing_but_time(tmp_path):
     assert learning.train_folder(CELLS, tmp_path / "run", **options).finished
 
 
-@pytest.mark.parametrize("twins", [False, True])
-def test_one_organ_keeps_its_largest_piece_and_two_do_not(tmp_path, twins):
-    def doubled(sample):
-        arrays = sample.image, sample.mask, sample.scribbles
-        return type(sample)(sample.name, *(np.dstack([x, x]) for x in arrays))
-
-    samples = [doubled(organ(seed)) if twins else organ(seed) for seed in range(4)]
-    learning.train_folder(samples, tmp_path / "run", **QUICK)
-    new = doubled(organ(7))
-    dice = metrics.dice(learning.load_run(tmp_path / "run").predict(new.image), new.mask)[1]
-    assert dice > 0.85 if twins else 0.55 < dice < 0.7
-
-
 def test_an_encoder_is_trained_on_and_comes_back_with_its_run(tmp_path, monkeypatch):
     config = transformers.Dinov2Config(
         patch_size=14, hidden_size=24, num_hidden_layers=1, num_attention_heads=2
@@ -163,3 +207,22 @@ def test_an_encoder_is_trained_on_and_comes_back_with_its_run(tmp_path, monkeypa
     assert metrics.dice(v.argmax(axis=0), new.mask)[1] > 0.8
     monkeypatch.setenv("RKSEG_DINO", str(tmp_path / "other"))
     assert abs(learning.predict(network, new.image) - v).max() > 0.01
+
+
+def test_an_extension_follows_the_names_when_their_numbers_change(tmp_path):
+    def project(numbers):
+        names = dict(zip(numbers, ("ground", "cell"), strict=True))
+        fields = {"Name": names.get, "LabelValue": str, "Layer": lambda value: "0"}
+        header = {f"Segment{v - 1}_{key}": f(v) for v in (1, 2) for key, f in fields.items()}
+        for kind in ("images", "scribbles"):
+            (tmp_path / kind).mkdir(exist_ok=True)
+        for n, sample in enumerate(CELLS):
+            nrrd.write(f"{tmp_path}/images/{n}.nrrd", sample.image.T)
+            strokes = np.select([sample.scribbles == 0, sample.scribbles == 1], numbers)
+            nrrd.write(f"{tmp_path}/scribbles/{n}.seg.nrrd", np.uint8(strokes).T, dict(header))
+        return tmp_path
+
+    learning.train_folder(project((1, 2)), tmp_path / "run", **QUICK | {"steps": 2})
+    run = learning.train_folder(project((2, 1)), tmp_path / "run", extend=True, **QUICK)
+    cell = next(label.value for label in run.classes if label.name == "cell")
+    assert metrics.dice(run.predict(cells(9).image) == cell, cells(9).mask)[1] > 0.8

@@ -1,3 +1,4 @@
+import inspect
 import itertools
 import math
 from dataclasses import replace
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 from benchmarks import arms
 from rkseg import energy, losses
 from rkseg.learning import Batch
-from rkseg.losses._named import LOSSES
+from rkseg.losses import LOSSES, _affinity
 from tests.oracles import LAMS, SEEDS, SIGMAS, dense_g, flat, random_field
 
 PLANES = st.sampled_from([(1, 1), (1, 5), (4, 3), (6, 7)])
@@ -160,7 +161,7 @@ def test_a_large_image_is_cut_on_its_cells():
     def doubled(x):
         return x.repeat_interleave(2, dim=-1).repeat_interleave(2, dim=-2)
 
-    found = losses.kernel_cut(doubled(logits), batch._map(doubled))
+    found = losses.kernel_cut(doubled(logits), batch.map(doubled))
     assert found.item() == pytest.approx(losses.kernel_cut(logits, batch).item())
 
 
@@ -175,7 +176,7 @@ def test_gradcheck(loss):
 def test_awkward_batches_stay_finite(loss, case):
     logits, batch = random_case(2, (6, 6), channels=1 if case == "grey" else 3)
     logits = logits.detach().float()
-    batch = batch._map(lambda x: x.float() if x.is_floating_point() else x)
+    batch = batch.map(lambda x: x.float() if x.is_floating_point() else x)
     if case == "absent class":  # From the labels, and so surely from the output that v is 0.
         logits[:, 2], batch.memberships[:, 2], batch.scribbles[batch.scribbles == 2] = -200, 0, 255
     elif case != "grey":
@@ -222,6 +223,41 @@ def test_edge_potts_has_the_value_and_the_gradient_of_its_definition():
         term += (v @ w * (1 - v)).sum() / len(places) / 2
     surprise = -logits.log_softmax(dim=1)
     expected = sum(surprise[:, k][batch.scribbles == k].mean() for k in range(3)) / 3 + 3 * term
-    found = LOSSES["edge-potts"].bind(weight=3)(logits, batch)
+    found = losses.edge_potts(logits, batch, weight=3)
     torch.testing.assert_close(found, expected)
     torch.testing.assert_close(*(torch.autograd.grad(x, logits)[0] for x in (found, expected)))
+
+
+def random_batch(side, classes=2):
+    generator = torch.Generator().manual_seed(0)
+    logits = torch.randn(1, classes, side, side, generator=generator)
+    labels = torch.randint(classes, (1, side, side), generator=generator)
+    images = torch.rand(1, 3, side, side, generator=generator)
+    return logits, Batch(images, labels, logits.flip(-1).softmax(dim=1), labels)
+
+
+@pytest.mark.parametrize("named", LOSSES.values(), ids=LOSSES)
+def test_a_named_loss_is_public_with_its_weight_and_survives_half_precision(named):
+    assert named.function.__name__ in losses.__all__
+    weight = inspect.signature(named.function).parameters.get("weight")
+    assert named.weight == (weight and weight.default)
+    logits, batch = random_batch(512)
+    with torch.autocast("cpu", torch.float16):
+        found = named.function(logits.half(), batch)
+    assert found.item() == pytest.approx(named.function(logits, batch).item(), rel=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(5, 70), (33, 64), (97, 45)])
+def test_coarse_maps_are_pytorchs_adaptive_means(shape):
+    maps = torch.rand(2, 3, *shape, generator=torch.Generator().manual_seed(0))
+    expected = torch.nn.functional.adaptive_avg_pool2d(maps, [min(n, 32) for n in shape])
+    torch.testing.assert_close(_affinity.coarse(maps), expected)
+
+
+def test_a_teacher_says_nothing_against_a_class_that_was_not_drawn():
+    logits, batch = random_batch(6, classes=3)
+    batch.memberships[:, 2] = 0
+    u = batch.memberships[:, :2]
+    expected = -(u * logits[:, :2].log_softmax(dim=1)).sum() / u.sum()
+    found = losses.pseudo_label(logits, batch, weight=0)
+    torch.testing.assert_close(found - losses.partial_cross_entropy(logits, batch) / 2, expected)
