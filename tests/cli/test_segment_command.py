@@ -244,3 +244,12 @@ def test_the_flower(data_folder, tmp_path):
     assert main(["segment", *map(str, inputs), "-o", str(mask)]) == 0
     truth = pixels(root / "images-gt/flower.png", "L")
     assert metrics.score(255 * (pixels(mask) == 1), truth, ignore=128).miou > 0.85
+
+
+@pytest.mark.parametrize("marks", ["marks.png", "absent\x1b[2J.png"])
+def test_a_files_name_cannot_drive_the_terminal(files, capsys, marks):
+    tifffile.imwrite("a\x1b[2J.tif", pixels("image.png"), imagej=True, metadata={"unit": "um"})
+    run(f"a\x1b[2J.tif {marks} -o mask.png")
+    said = "".join(capsys.readouterr())
+    assert "\\x1b[2J" in said
+    assert "\x1b" not in said
