@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+__all__ = ["ARRAY", "LOSS", "MASK", "NUMBER", "NUMBERS", "TRUTH", "WORDS", "returns"]
+
 
 class Kind(NamedTuple):
     words: str
@@ -46,7 +48,15 @@ WORDS = Kind(
 
 
 def returns(function: Callable, *kinds: Kind, or_none: bool = False) -> Callable:
-    """The same function, which raises AssertionError unless it returns one value of each kind."""
+    """The same function, which raises AssertionError unless it returns one value of each kind.
+
+    Examples
+    --------
+    >>> from rkseg import hints
+    >>> hints.returns(sorted, hints.ARRAY)([2, 1])
+    Traceback (most recent call last):
+    AssertionError: sorted must return a NumPy array of numbers, but ... list, of length 2.
+    """
     function = getattr(function, "unchecked", function)  # A check may be run again.
     name = getattr(function, "__name__", "Your function")
 
