@@ -12,8 +12,8 @@ from torch.nn import functional
 
 from rkseg import _dinov2, learning
 from rkseg._base.atomic import write_atomically
-from rkseg._methods import objects, teachers
-from rkseg._methods.features import components
+from rkseg._methods import objects
+from rkseg._methods.features import components, unit_channels
 from rkseg.learning import _devices
 from rkseg.learning._unet import _block
 from rkseg.losses import Loss
@@ -71,7 +71,8 @@ def with_dino_memberships(data: learning.Batch) -> learning.Batch:
     for index, scribbled in scribbled_images(data).items():
         vectors = features[index, :_FEATURES].flatten(1).T.double().numpy()
         learned = components(vectors).T.reshape(-1, _SIDE, _SIDE)
-        labels = objects.solve(scribbled, teachers.RELEASED_DINO, None, learned).labels
+        image = objects.CoarseImage(unit_channels(scribbled.image), objects.DINO, None, learned)
+        labels = image.segment(scribbled).labels
         u[index] = torch.from_numpy(np.equal.outer([0, 1], labels))
     return replace(data, memberships=u)
 

@@ -11,7 +11,7 @@ from itertools import product
 import numpy as np
 
 from rkseg import learning, metrics
-from rkseg._base.resampling import resampled_mask
+from rkseg._base.resampling import resampled, resampled_mask
 from rkseg._methods import features as stages
 from rkseg._model import kernel as _kernel
 from rkseg._model.examples import Scribbled
@@ -41,7 +41,7 @@ def mask_of(case: Scribbled, settings: dict[str, float]) -> np.ndarray:
 
 
 def with_learned_features(case: Scribbled, photograph: np.ndarray) -> Scribbled:
-    maps = stages.resized(stages.learned(photograph / 255), (SIZE, SIZE))
+    maps = resampled(stages.learned(photograph / 255), (SIZE, SIZE))
     return replace(case, image=np.moveaxis(maps, 0, -1))
 
 

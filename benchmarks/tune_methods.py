@@ -3,7 +3,7 @@
 Every method gets the same search: move each parameter in turn to a neighbouring value, for as long
 as the mean score over its groups of tuning images rises by more than GAIN. The starting points of
 ours come from informal trials, which the benchmarks page counts. "default" and "dino" search from
-the first release's method, and the seconds of "dino" leave out the network.
+START, and the seconds of "dino" leave out the network.
 """
 
 import sys
@@ -17,8 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rkseg._base.checks import NO_LABEL, Floats
-from rkseg._methods import appearance, features, objects, teachers, volumes
-from rkseg._methods.filter_bank import Bank
+from rkseg._methods import appearance, features, objects, volumes
+from rkseg._methods.filter_bank import FilterBank
 from rkseg._model import examples
 
 from . import cases, peers
@@ -27,6 +27,7 @@ from .search import climb
 from .table import Table
 
 GAIN = 0.001
+START = replace(objects.DEFAULT, centres=60, settled=0, reach=0)
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,11 @@ class Search:
 
 def ours(case: Case, settings: objects.Settings, learned: Floats | None = None) -> NDArray:
     scribbled = examples.parse(case.image, case.scribbles, NO_LABEL)
-    return scribbled.classes[objects.solve(scribbled, settings, learned=learned).labels]
+    channels, spacing = (
+        features.unit_channels(scribbled.image),
+        case.spacing and np.array(case.spacing),
+    )
+    return objects.CoarseImage(channels, settings, spacing, learned).segment(scribbled).labels
 
 
 @cache
@@ -49,18 +54,18 @@ def dino_features(name: str) -> Floats:
 
 
 @cache
-def _bank(case: Case) -> Bank:
-    return Bank(features.unit_channels(np.atleast_3d(case.image)))
+def _bank(case: Case) -> FilterBank:
+    return FilterBank(features.unit_channels(np.atleast_3d(case.image)))
 
 
 def by_appearance(case: Case, **setting: Any) -> NDArray:
     scribbled = examples.parse(case.image, case.scribbles, NO_LABEL)
-    return appearance.find(_bank(case), scribbled, replace(appearance.DEFAULT, **setting)).labels
+    return appearance.segment(_bank(case), scribbled, replace(appearance.DEFAULT, **setting)).labels
 
 
 @cache
 def laboratory() -> dict[str, list[Case]]:
-    strides = {"nuclei": 5, "cracks": 2, "membranes": 4}
+    strides = {"nuclei": 5, "cracks": 2, "membranes": 4, "retina": 4}
     return {data: cases.tuning_half(data)[::stride] for data, stride in strides.items()}
 
 
@@ -73,10 +78,10 @@ def slices() -> dict[str, list[Case]]:
 
 
 def filled(case: Case, **setting: Any) -> NDArray:
-    """As `volumes.find` fills a volume, but from the true masks of the drawn slices."""
+    """As `volumes.segment` fills a volume, but from the true masks of the drawn slices."""
     drawn = (case.scribbles != NO_LABEL).any(axis=(1, 2), keepdims=True)
-    scribbled = examples.parse(case.image, np.where(drawn, case.mask, NO_LABEL), NO_LABEL)
-    return objects.solve(scribbled, replace(volumes.FILL, **setting), np.array(case.spacing)).labels
+    painted = replace(case, scribbles=np.where(drawn, case.mask, NO_LABEL))
+    return ours(painted, replace(volumes.FILL, **setting))
 
 
 WEIGHTS = [0, 0.25, 0.35, 0.5, 0.7, 1, 1.4, 2, 3, 4.5]
@@ -91,7 +96,7 @@ KERNEL: dict[str, list[Any]] = {
 }
 SEARCHES = {
     "default": Search(
-        lambda case, **setting: ours(case, replace(teachers.RELEASED, **setting)),
+        lambda case, **setting: ours(case, replace(START, **setting)),
         KERNEL
         | {
             "refit_position": WEIGHTS,
@@ -104,23 +109,20 @@ SEARCHES = {
         (1e-3, 3, 3, 1, 0.7, 1.4, 4, 2, 0.7, 1, 4, 0.06, 0.1),
     ),
     "dino": Search(
-        lambda case, **setting: ours(
-            case, replace(teachers.RELEASED, **setting), dino_features(case.name)
-        ),
+        lambda case, **setting: ours(case, replace(START, **setting), dino_features(case.name)),
         KERNEL | {"learned": WEIGHTS},
         (3e-4, 0.35, 0.35, 0.35, 0.7, 0.7, 0, 1),
     ),
     "appearance": Search(
         by_appearance,
         {
-            "speck": [0, 0.02, 0.05, 0.1],
-            "sure": [30, 100, 300],
+            "sure": [0, 0.7, 0.8, 0.9],
             "lam": [0.15, 0.4, 0.8],
             "own_labels": [2, 4, 8],
-            "width": [0.55, 0.8, 1.1],
+            "width": [0.55, 0.7, 1],
             "relevance": [0, 0.5, 1],
         },
-        (0.02, 100, 0.4, 4, 0.8, 0.5),
+        (0.8, 0.4, 8, 0.7, 0.5),
         groups=laboratory,
     ),
     "slices": Search(

@@ -1,6 +1,6 @@
 """Segment one image: ``segment`` chooses a method, and the other modules are its stages."""
 
-from . import appearance, objects
+from . import appearance, choice, objects
 from .paper import POINTS
 from .result import Segmentation
 from .segment import MAX_PIXELS, METHODS, Session, segment
@@ -10,4 +10,5 @@ __all__ = ["MAX_PIXELS", "METHODS", "POINTS", "Segmentation", "Session", "segmen
 
 def settings() -> dict[str, str]:
     """The default method's parameters, as a record for whoever keeps its masks."""
-    return {"objects": repr(objects.DEFAULT), "appearance": repr(appearance.DEFAULT)}
+    parts = {"objects": objects.DEFAULT, "appearance": appearance.DEFAULT, "choice": choice.ODDS}
+    return {name: repr(values) for name, values in parts.items()}

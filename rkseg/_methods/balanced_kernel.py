@@ -31,7 +31,9 @@ def extension(features: Floats, marked: NDArray[np.bool_], centres: int, gamma: 
 
     phi = gaussian(rows[examples], columns)
     a = coefficients(phi, columns, indices, balanced(indices), gamma)
-    return evaluated(rows, columns, a).reshape(marked.shape)
+    blocks = np.array_split(rows, math.ceil(len(rows) * len(columns) / _BLOCK))
+    psi = np.concatenate([gaussian(block, columns) @ a for block in blocks])
+    return psi.T.copy().reshape(marked.shape)
 
 
 def affordable(centres: int, classes: int) -> int:
@@ -54,12 +56,6 @@ def coefficients(
     system = weighted @ phi + gamma * (gaussian(columns, columns) + 1e-2 * np.eye(len(columns)))
     psi = one_hot(indices, int(indices.max()) + 1).T
     return np.linalg.solve(system, weighted @ psi).astype(np.float32)
-
-
-def evaluated(rows: NDArray, columns: NDArray, a: NDArray) -> NDArray:
-    """Ψ at the `lifted` features `rows`, (K, n)."""
-    blocks = np.array_split(rows, math.ceil(len(rows) * len(columns) / _BLOCK))
-    return np.concatenate([gaussian(block, columns) @ a for block in blocks]).T.copy()
 
 
 def projected(psi: NDArray) -> NDArray:

@@ -1,38 +1,93 @@
-"""Marked objects or appearance? Cross-validation over whole strokes decides (chapter 15)."""
+"""Does a class mean its marked objects, or all that looks like its strokes? (chapter 15)
 
-from collections.abc import Callable
+The mode for marked objects is made for a few thick things. So appearance gains weight as the marked
+things become many or thin, and loses it as it fails on strokes that it has not seen.
+"""
+
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from .._base.checks import Integers
-from .._model.examples import Scribbled
-from . import appearance, balanced_kernel, objects
-from .filter_bank import Bank
+from .._base.checks import Floats, Integers
+from .._model import Scribbled
+from . import appearance, balanced_kernel
+from .filter_bank import FilterBank, Singles
+from .objects import CoarseImage
 
-# Appearance is picked if its error is below SHARE of the other mode's, and below FAIR. If the other
-# mode's is below LEAST, there is nothing to gain.
-LEAST, SHARE, FAIR = 0.05, 0.75, 0.3
-_THICK, _CORE = 5, 0.2  # A region is solid if this share of it survives erosion by so many cells.
-_MAX_CLASSES = 32
-_BOTH = 2  # In place of a half: the pixel is always fitted, and never scored.
+# The log odds of appearance: for each doubling of the number of objects and of their thickness, for
+# an error of 1, and to begin with. They are a logistic regression's on the tuning images, rounded.
+ODDS = (6, -3, -6.5, -0.3)
+_DECIDED = 2  # Beyond these log odds, one mode has all the weight.
+_UNTRUSTED = 0.25  # With such an error, appearance has no say in the number of objects.
+_SMALLEST = 6  # A lone object of fewer cells a side than this is small, and not thin.
+_SCORED = 100  # Pixels of each class and half
+_BOTH = 2  # In place of a half: the pixel is always fitted.
 
-# From which scribbled pixels to fit, to the classes predicted for the others.
-Predictor = Callable[[NDArray[np.bool_]], Integers]
+
+def log_odds(image: CoarseImage, bank: FilterBank, scribbled: Scribbled) -> tuple[Floats, int]:
+    """The evidence for appearance in each class against the largest, and the largest class."""
+    seeds = image.grid.seeds(scribbled)
+    marked = image.fits(seeds, replace(image.settings, refits=0, reach=0))[0].partition
+    psi = appearance.trained(bank, scribbled)(bank.at(image.grid.centres())).reshape(seeds.shape)
+    largest = int(np.bincount(psi.argmax(axis=0).ravel()).argmax())
+    errors = held_out_errors(bank, scribbled, largest)
+
+    odds = np.full(len(seeds), -np.inf)
+    for k in set(range(len(seeds))) - {largest}:
+        alike = psi[k] > psi[largest]
+        pieces = alike * _regions(alike | seeds[k], seeds[k])
+        trust = 1 - errors[k] / _UNTRUSTED
+        doublings = max(_doublings(_regions(marked == k, seeds[k])), trust * _doublings(pieces))
+        thickness = np.log2(_thickness(pieces > 0))
+        odds[k] = np.dot(ODDS, [doublings, thickness, errors[k], 1])
+    return odds, largest
 
 
-def halves(scribbled: Scribbled) -> Integers | None:
-    """Deal each class's strokes into halves 0 and 1, longest first. A lone stroke goes to both.
+def weights(odds: Floats) -> Floats:
+    """From 0 for marked objects to 1 for appearance."""
+    return (0.5 + odds / (2 * _DECIDED)).clip(0, 1)
 
-    It is None unless every class has several strokes, but for the most scribbled one, which is
-    usually the background.
+
+def penalties(weights: Floats, largest: int, areas: Integers) -> Singles:
+    """What is taken from Ψ_k where the marked objects give the class j, as a matrix (k, j).
+
+    A class spreads as freely as its weight allows. Its marked objects, of these `areas`, resist
+    larger classes in the same measure, and hardly resist far smaller ones.
     """
-    if len(scribbled.classes) > _MAX_CLASSES:
-        return None
-    half, ground = np.full(len(scribbled.points), _BOTH), _ground(scribbled)
-    for k in sorted(range(len(scribbled.classes)), key=lambda k: k == ground):
+    costs = (1 - weights) / (0.5 + weights)
+    costs[largest] = 0
+    larger = np.minimum(areas[:, np.newaxis] / areas, 1)
+    larger[largest] = 1
+    table = costs[:, np.newaxis] + larger * costs
+    np.fill_diagonal(table, 0)
+    return table.astype(np.float32)
+
+
+def _regions(inside: NDArray[np.bool_], seeds: NDArray[np.bool_]) -> Integers:
+    """Number the connected regions that hold a seed."""
+    regions, _ = ndimage.label(inside, np.ones((3,) * inside.ndim))
+    return regions * np.isin(regions, regions[seeds])
+
+
+def _doublings(regions: Integers) -> float:
+    """log₂ of the number of regions, taken as (Σ area)² / Σ area², so that a crumb adds little."""
+    areas = np.bincount(regions[regions > 0]).astype(float)
+    return np.log2(areas.sum() ** 2 / (areas**2).sum()) if areas.any() else 0
+
+
+def _thickness(inside: NDArray[np.bool_]) -> float:
+    """Area over perimeter, in cells. It is a quarter of the side of a square, or of a cube."""
+    axes, area = inside.ndim, max(inside.sum(), 1)
+    perimeter = max(sum(np.diff(inside, axis=axis).sum() for axis in range(axes)), 2 * axes)
+    return max(area, _SMALLEST * area ** (1 - 1 / axes)) / perimeter * axes / 2
+
+
+def halves(scribbled: Scribbled) -> Integers:
+    """Deal each class's strokes into halves 0 and 1, longest first. A lone stroke goes to both."""
+    half = np.full(len(scribbled.points), _BOTH)
+    for k in range(len(scribbled.classes)):
         members = scribbled.indices == k
         where = np.array(np.unravel_index(scribbled.points[members], scribbled.space))
         where -= where.min(axis=1, keepdims=True)
@@ -42,72 +97,22 @@ def halves(scribbled: Scribbled) -> Integers | None:
         if strokes.any():
             ranks = np.argsort(np.argsort(-np.bincount(strokes), kind="stable"))
             half[members] = ranks[strokes] % 2
-        elif k != ground:
-            return None
     return half
 
 
-def _ground(scribbled: Scribbled) -> int:
-    return int(np.bincount(scribbled.indices).argmax())
-
-
-def prefers_appearance(
-    scribbled: Scribbled, cells: Callable[[], objects.Cells], bank: Callable[[], Bank]
-) -> bool:
-    """`scribbled` lies on the bank's pixels, which may be fewer than those of `cells`."""
-    if (half := halves(scribbled)) is None:
-        return False
-    error = objects_error(cells(), scribbled, half)
-    return (
-        error > LEAST
-        and appearance_error(bank(), scribbled, half) < min(SHARE * error, FAIR)
-        and not _solid_objects(cells(), scribbled)
-    )
-
-
-def _solid_objects(cells: objects.Cells, scribbled: Scribbled) -> bool:
-    """Whether each object class is one thick region, whose strokes are no separate examples."""
-    partition = _quickly(cells, scribbled)
-    for k in set(range(len(scribbled.classes))) - {_ground(scribbled)}:
-        inside = partition == k
-        thick = ndimage.minimum_filter(inside, _THICK).sum() > _CORE * inside.sum()
-        if not thick or ndimage.label(inside)[1] > 1:
-            return False
-    return True
-
-
-def _quickly(cells: objects.Cells, scribbled: Scribbled) -> Integers:
-    seeds = replace(cells.grid, space=scribbled.space).seeds(scribbled)
-    return objects.on_cells(cells, seeds, replace(cells.settings, refits=0, reach=0)).partitions[-1]
-
-
-def held_out_error(predict: Predictor, indices: Integers, half: Integers) -> float:
-    """The share of each class's pixels that a fit to the other half gets wrong, averaged."""
-    wrong = np.zeros(len(half))
-    for held in (half == 0, half == 1):
-        wrong[held] = predict(~held) != indices[held]
-    return float(np.mean([wrong[indices == k].mean() for k in np.unique(indices[half != _BOTH])]))
-
-
-def objects_error(cells: objects.Cells, scribbled: Scribbled, half: Integers) -> float:
-    points, indices = scribbled.points, scribbled.indices
-    where = replace(cells.grid, space=scribbled.space).holding(points)
-
-    def predict(fitted: NDArray[np.bool_]) -> Integers:
-        part = replace(scribbled, points=points[fitted], indices=indices[fitted])
-        return _quickly(cells, part).take(where[~fitted])
-
-    return held_out_error(predict, indices, half)
-
-
-def appearance_error(bank: Bank, scribbled: Scribbled, half: Integers) -> float:
+def held_out_errors(bank: FilterBank, scribbled: Scribbled, largest: int) -> Floats:
+    """How often a fit to the other half of the strokes confuses each class with the largest."""
+    half = halves(scribbled)
     kinds = 3 * scribbled.indices + half
     groups = [np.flatnonzero(kinds == kind) for kind in np.unique(kinds)]
-    some, _ = balanced_kernel.sample(groups, 200)
+    some, _ = balanced_kernel.sample(groups, _SCORED)
     z, others = bank.at(scribbled.points[some]), bank.at(appearance.everywhere(bank.space))
-    indices, quick = scribbled.indices[some], replace(appearance.DEFAULT, refits=0)
-
-    def predict(fitted: NDArray[np.bool_]) -> Integers:
-        return appearance.fit(z[fitted], indices[fitted], others, quick)(z[~fitted]).argmax(axis=0)
-
-    return held_out_error(predict, indices, half[some])
+    indices, half = scribbled.indices[some], half[some]
+    psi = np.empty((len(scribbled.classes), len(some)))
+    for hidden in (0, 1):
+        fitted, scored = half != hidden, half != 1 - hidden
+        quick = replace(appearance.DEFAULT, refits=0)
+        psi[:, scored] = appearance.fit(z[fitted], indices[fitted], others, quick)(z[scored])
+    alike = psi > psi[largest]
+    missed = [1 - alike[k, indices == k].mean() for k in range(len(psi))]
+    return (missed + alike[:, indices == largest].mean(axis=1)) / 2

@@ -2,10 +2,10 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from .. import _dinov2
 from .._base.checks import Floats
+from .._base.resampling import resampled
 
 _BLOCK = 2**14  # Pixels converted at once: they stay in the cache.
 _NOISE = 1e-3  # Variances are raised by this share of the largest, so that noise is not whitened.
@@ -68,7 +68,7 @@ def learned(image: NDArray) -> Floats:
         )
     space = np.array(image.shape[:-1])
     rows, columns = np.rint(space * np.sqrt(_PATCHES / space.prod())).clip(1, _PATCHES).astype(int)
-    shown = resized(unit_channels(image), (rows * _dinov2.PATCH, columns * _dinov2.PATCH))
+    shown = resampled(unit_channels(image), (rows * _dinov2.PATCH, columns * _dinov2.PATCH))
     vectors = _dinov2.encode(shown[np.newaxis])[0].flatten(1).T.double().numpy()
     return components(vectors).T.reshape(-1, rows, columns)
 
@@ -77,10 +77,3 @@ def components(vectors: Floats) -> Floats:
     centred = vectors - vectors.mean(axis=0)
     leading = centred @ np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :_COMPONENTS]
     return leading / (np.sqrt(leading.var(axis=0).sum()) or 1)
-
-
-def resized(maps: NDArray, shape: tuple[int, ...]) -> Floats:
-    """Resample (n, H, W) to (n, *shape)."""
-    size = int(shape[1]), int(shape[0])
-    pictures = (Image.fromarray(values.astype(np.float32)) for values in maps)
-    return np.array([p.resize(size, Image.Resampling.BILINEAR) for p in pictures], np.float64)

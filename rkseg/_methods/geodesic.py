@@ -10,19 +10,13 @@ from scipy.sparse.csgraph import dijkstra
 from .._base.checks import Floats
 
 
-def distances(
-    colours: Floats, seeds: NDArray[np.bool_], steps: Floats, length: float, frame: float
-) -> Floats:
+def shortest_paths(graph: sparse.csr_matrix, seeds: NDArray[np.bool_]) -> Floats:
     """The cost of the cheapest path from each class's seeds to each cell, (K, *shape)."""
-    return cheapest(roads(colours, steps, length, frame), seeds)
-
-
-def cheapest(graph: sparse.csr_matrix, seeds: NDArray[np.bool_]) -> Floats:
     paths = [dijkstra(graph, indices=np.flatnonzero(own), min_only=True) for own in seeds]
     return np.reshape(paths, seeds.shape)
 
 
-def roads(colours: Floats, steps: Floats, length: float, frame: float) -> sparse.csr_matrix:
+def cost_graph(colours: Floats, steps: Floats, length: float, frame: float) -> sparse.csr_matrix:
     """The cost of each move between neighbouring cells.
 
     A move costs |Δc|² (over √2 on a diagonal), relative to the mean of all moves, plus `length`

@@ -43,6 +43,12 @@ class Grid:
         """The centres of the cells, (d, *shape)."""
         return np.stack([i * h for i, h in zip(np.indices(self.shape), self.steps, strict=True)])
 
+    def centres(self) -> Integers:
+        """The flat position of the pixel at the centre of each cell."""
+        sizes = zip(self.shape, self.space, strict=True)
+        along = [((np.arange(cells) + 0.5) * pixels / cells).astype(int) for cells, pixels in sizes]
+        return np.ravel_multi_index(np.ix_(*along), self.space).ravel()
+
     def seeds(self, scribbled: Scribbled) -> NDArray[np.bool_]:
         """The cells that each class's strokes touch, (K, *shape)."""
         seeds = np.zeros((len(scribbled.classes), math.prod(self.shape)), dtype=bool)

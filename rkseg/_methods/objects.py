@@ -7,17 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage, sparse
+from scipy import ndimage
 
 from .._base.checks import Floats, Integers
+from .._base.resampling import resampled
 from .._model.dynamics import Solution
 from .._model.examples import Scribbled
 from .._model.simplex import one_hot
 from . import features, geodesic, progress, regions, walker
 from .balanced_kernel import extension, projected
-from .edge_heat import Smoother, edge_heat, pinned_dynamics
+from .edge_heat import edge_heat, pinned_dynamics
 from .grid import Grid
-from .result import Found, doubt
+from .result import Segmentation, doubt
 
 
 @dataclass(frozen=True)
@@ -61,141 +62,97 @@ DINO = Settings(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Cells:
-    """All that does not depend on the strokes."""
+class Fit(NamedTuple):
+    """One fit of the kernel, and what follows from it, on the grid of cells."""
 
-    settings: Settings
-    channels: NDArray[np.float32]  # (channels, *space), from 0 to 1
-    grid: Grid
-    means: Floats  # (channels, *shape)
-    metric: Floats  # What whitens them
-    colours: Floats  # (channels, *shape), whitened
-    context: Floats  # (channels, *shape)
-    texture: Floats  # (1, *shape)
-    looks: Floats  # The kernel's features, but for position
-    smooth: Smoother
-    roads: sparse.csr_matrix
-    relay: tuple[Grid, Floats] | None  # The finer grid and its means
+    membership: Floats
+    solution: Solution
+    partition: Integers  # That of `solution`, less its islands
 
 
-@dataclass(frozen=True, eq=False)
-class Stages:
-    """The result and what led to it. All but `labels` lie on the grid; the lists go by fit."""
+class CoarseImage:
+    """An image on a coarse grid of cells, with all that does not depend on the strokes.
 
-    grid: Grid
-    colours: Floats
-    context: Floats
-    texture: Floats
-    nearness: Floats  # (K, *shape)
-    memberships: list[Floats]
-    solutions: list[Solution]
-    partitions: list[Integers]  # Those of `solutions`, less their islands
-    labels: Integers  # Class indices, at full resolution
+    `channels` is from `features.unit_channels`, and `learned` from `features.learned`.
+    """
 
+    def __init__(
+        self,
+        channels: NDArray[np.float32],
+        s: Settings = DEFAULT,
+        spacing: Floats | None = None,
+        learned: Floats | None = None,
+    ) -> None:
+        self.channels, self.settings = channels, s
+        self.grid = grid = Grid.over(channels.shape[1:], s.side, spacing)
+        self.means = grid.shrink(channels)
+        self.metric = features.whitening(self.means, s.whitening)
+        self.colours = np.tensordot(self.metric, features.centred(self.means), 1)
 
-class Fits(NamedTuple):
-    nearness: Floats
-    memberships: list[Floats]
-    solutions: list[Solution]
-    partitions: list[Integers]
+        self.smooth = edge_heat(self.colours, grid.steps, s.sigma, s.edge)
+        self.context = self.smooth(self.colours)
+        self.texture = features.texture(self.smooth(grid.shrink(features.roughness(channels))))
+        maps = [s.colour * self.colours, s.context * self.context, s.texture * self.texture]
+        if learned is not None:
+            maps.append(s.learned * resampled(learned, grid.shape))
+        self.features = np.concatenate(maps)  # The kernel's, but for position
 
+        widths = s.blur * grid.steps.min() / grid.steps
+        blurred = ndimage.gaussian_filter(self.colours, [0, *widths])
+        terrain = np.concatenate([blurred, s.texture * self.texture])
+        self.graph = geodesic.cost_graph(terrain, grid.steps, s.length, s.frame)
 
-def prepare(
-    channels: NDArray[np.float32],
-    s: Settings,
-    spacing: Floats | None = None,
-    learned: Floats | None = None,
-) -> Cells:
-    """`channels` is from `features.unit_channels`, and `learned` from `features.learned`."""
-    space = channels.shape[1:]
-    grid = Grid.over(space, s.side, spacing)
-    means = grid.shrink(channels)
-    metric = features.whitening(means, s.whitening)
-    colours = np.tensordot(metric, features.centred(means), 1)
+        self.relay = None  # A finer grid, and its means
+        if len(grid.space) == 2 and math.prod(grid.space) > (3 * s.relay) ** 2:
+            finer = Grid.over(grid.space, s.relay, spacing)
+            self.relay = finer, finer.shrink(channels)
 
-    smooth = edge_heat(colours, grid.steps, s.sigma, s.edge)
-    context = smooth(colours)
-    texture = features.texture(smooth(grid.shrink(features.roughness(channels))))
-    looks = [s.colour * colours, s.context * context, s.texture * texture]
-    if learned is not None:
-        looks.append(s.learned * features.resized(learned, grid.shape))
+    def nearness(self, seeds: NDArray[np.bool_]) -> Floats:
+        return geodesic.nearness(geodesic.shortest_paths(self.graph, seeds))
 
-    blurred = ndimage.gaussian_filter(colours, [0, *s.blur * grid.steps.min() / grid.steps])
-    ground = np.concatenate([blurred, s.texture * texture])
-    roads = geodesic.roads(ground, grid.steps, s.length, s.frame)
+    def fits(self, seeds: NDArray[np.bool_], s: Settings) -> list[Fit]:
+        """Fit the kernel and lower the energy, again and again."""
+        steps, positions = self.grid.steps, features.centred(self.grid.positions())
+        close = walker.closeness(seeds, steps, s.reach)
+        fixed, marked = s.geodesic * self.nearness(seeds), seeds
+        fits: list[Fit] = []
+        for position in progress.bar("fitting", [s.position] + [s.refit_position] * s.refits):
+            z = np.concatenate([self.features, position * positions])
+            psi = extension(z, marked, s.centres, s.gamma)
+            if s.rescale:
+                psi /= 0.05 + 0.95 * psi.sum(axis=0).clip(0)
+            if not fits and close.any():
+                walks = walker.first_reached(self.colours, seeds, close > 0)
+                fixed += close * (s.trust * psi + s.walker * walks)
+            u = projected((1 - close) * psi + fixed)
+            solution = pinned_dynamics(u, seeds, self.smooth, s.lam)
+            partition = solution.partition
+            if s.connected:
+                partition = regions.without_islands(partition, seeds, steps)
+            marked = seeds | (one_hot(partition, len(seeds)) > 0)
+            fits.append(Fit(u, solution, partition))
+            if len(fits) > 1 and np.mean(partition != fits[-2].partition) <= s.settled:
+                break
+        return fits
 
-    relay = None
-    if len(space) == 2 and math.prod(space) > (3 * s.relay) ** 2:
-        finer = Grid.over(space, s.relay, spacing)
-        relay = finer, finer.shrink(channels)
-    return Cells(
-        s, channels, grid, means, metric, colours, context, texture, np.concatenate(looks),
-        smooth, roads, relay,
-    )  # fmt: skip
+    def on_pixels(self, partition: Integers) -> Integers:
+        """From the cells' classes, which may be any integers, to the pixels'."""
+        grid, means, radius = self.grid, self.means, 2 if partition.ndim == 2 else 1
+        if not self.settings.refine:
+            return grid.repeat(partition)
+        if self.relay:  # Two narrow bands hold far fewer pixels than one wide one.
+            finer, colours = self.relay
+            between = replace(grid, space=finer.shape)
+            partition = regions.refined(partition, between, colours, means, self.metric, radius)
+            grid, means, radius = finer, colours, 1
+        return regions.refined(partition, grid, self.channels, means, self.metric, radius)
 
-
-def on_cells(cells: Cells, seeds: NDArray[np.bool_], s: Settings) -> Fits:
-    """Fit the kernel and lower the energy, again and again."""
-    grid = cells.grid
-    fits = Fits(geodesic.nearness(geodesic.cheapest(cells.roads, seeds)), [], [], [])
-    close = walker.closeness(seeds, grid.steps, s.reach)
-    fixed = s.geodesic * fits.nearness
-    marked, positions = seeds, features.centred(grid.positions())
-    for position in progress.bar("fitting", [s.position] + [s.refit_position] * s.refits):
-        z = np.concatenate([cells.looks, position * positions])
-        psi = extension(z, marked, s.centres, s.gamma)
-        if s.rescale:
-            psi /= 0.05 + 0.95 * psi.sum(axis=0).clip(0)
-        if marked is seeds and close.any():
-            walks = walker.first_reached(cells.colours, seeds, close > 0)
-            fixed += close * (s.trust * psi + s.walker * walks)
-        u = projected((1 - close) * psi + fixed)
-        solution = pinned_dynamics(u, seeds, cells.smooth, s.lam)
-        partition = solution.partition
-        if s.connected:
-            partition = regions.without_islands(partition, seeds, grid.steps)
-        marked = seeds | (one_hot(partition, len(seeds)) > 0)
-        fits.memberships.append(u)
-        fits.solutions.append(solution)
-        fits.partitions.append(partition)
-        if len(fits.partitions) > 1 and np.mean(partition != fits.partitions[-2]) <= s.settled:
-            break
-    return fits
-
-
-def on_pixels(cells: Cells, partition: Integers) -> Integers:
-    """From the cells' classes, which may be any integers, to the pixels'."""
-    grid, means, radius = cells.grid, cells.means, 2 if partition.ndim == 2 else 1
-    if not cells.settings.refine:
-        return grid.repeat(partition)
-    if cells.relay:  # Two narrow bands hold far fewer pixels than one wide one.
-        finer, colours = cells.relay
-        between = replace(grid, space=finer.shape)
-        partition = regions.refined(partition, between, colours, means, cells.metric, radius)
-        grid, means, radius = finer, colours, 1
-    return regions.refined(partition, grid, cells.channels, means, cells.metric, radius)
-
-
-def find(cells: Cells, scribbled: Scribbled) -> Found:
-    fits = on_cells(cells, cells.grid.seeds(scribbled), cells.settings)
-    labels = on_pixels(cells, scribbled.classes[fits.partitions[-1]])
-    labels.put(scribbled.points, scribbled.classes[scribbled.indices])
-    first, last = fits.memberships[0], fits.memberships[-1]
-    # The last fit has learned the mask's own mistakes, so the first has a say in the doubt.
-    unsure = doubt((first + last) / 2, fits.partitions[-1])
-    return Found(labels, partial(cells.grid.enlarge, last), fits.solutions[-1].energies, unsure)
-
-
-def solve(
-    scribbled: Scribbled,
-    settings: Settings = DEFAULT,
-    spacing: Floats | None = None,
-    learned: Floats | None = None,
-) -> Stages:
-    """Run the method, and keep its stages."""
-    cells = prepare(features.unit_channels(scribbled.image), settings, spacing, learned)
-    fits = on_cells(cells, cells.grid.seeds(scribbled), settings)
-    labels = on_pixels(cells, fits.partitions[-1].astype(np.min_scalar_type(len(fits.nearness))))
-    labels.flat[scribbled.points] = scribbled.indices
-    return Stages(cells.grid, cells.colours, cells.context, cells.texture, *fits, labels)
+    def segment(self, scribbled: Scribbled) -> Segmentation:
+        fits = self.fits(self.grid.seeds(scribbled), self.settings)
+        first, last, classes = fits[0], fits[-1], scribbled.classes
+        labels = self.on_pixels(classes[last.partition])
+        labels.put(scribbled.points, classes[scribbled.indices])
+        # The last fit has learned the mask's own mistakes, so the first has a say in the doubt.
+        unsure = doubt((first.membership + last.membership) / 2, last.partition)
+        membership = partial(self.grid.enlarge, last.membership)
+        return Segmentation(labels, classes, membership, last.solution.energies, _doubt=unsure)

@@ -1,7 +1,6 @@
 """From a partition of the cells to one of the pixels: drop islands, find edges (chapter 10)."""
 
 import math
-from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,14 +39,14 @@ def refined(
     sizes = np.divide(grid.space, grid.shape)  # Of a cell, in pixels
     radii = np.where(sizes > 1, radius, 0)
     window = tuple(2 * radii + 1)
-    mixed = _mixed(partition, radii)
+    mixed = ndimage.morphological_gradient(np.searchsorted(classes, partition), window) > 0
     labels, band = grid.repeat(partition), np.flatnonzero(grid.repeat(mixed))
 
     margins = [(r, r) for r in radii]
     voters = np.pad(partition, margins, mode="edge")
     metric = (metric / _VOTE_WIDTH).astype(np.float32)
     padded = np.pad(means.astype(np.float32), [(0, 0), *margins], mode="edge")
-    looks = metric @ padded.reshape(len(padded), -1)
+    colours = metric @ padded.reshape(len(padded), -1)
     offsets = np.indices(window).reshape(len(window), -1, 1)
     shifts = np.ravel_multi_index(tuple(offsets), voters.shape)
     cells = [grid.cells(axis) for axis in range(len(window))]
@@ -60,7 +59,7 @@ def refined(
         own = [c[i] for c, i in zip(cells, where, strict=True)]
         around = np.ravel_multi_index(own, voters.shape) + shifts
         pixels = metric @ np.array([channel[where] for channel in channels])
-        unlike = sum((look.take(around) - p) ** 2 for look, p in zip(looks, pixels, strict=True))
+        unlike = sum((c.take(around) - p) ** 2 for c, p in zip(colours, pixels, strict=True))
         close = math.prod(table.take(i, 1) for table, i in zip(tables, where, strict=True))
         weights, votes = close / (1 + unlike) ** 2, voters.take(around)
         tally = [(weights * (votes == k)).sum(axis=0) for k in classes]
@@ -69,16 +68,6 @@ def refined(
     # Single pixels are noisy. A majority over up to 5 of them a side removes the specks.
     labels.flat[band] = _majority(labels, band, np.minimum(2 * (sizes // 2) + 1, 5).astype(int))
     return labels
-
-
-def _mixed(partition: Integers, radii: Integers) -> NDArray[np.bool_]:
-    """The cells that have another class within `radii`."""
-    least = most = np.pad(partition, [(r, r) for r in radii], mode="edge")
-    for axis, (n, r) in enumerate(zip(partition.shape, radii, strict=True)):
-        views = [(slice(None),) * axis + (slice(i, i + n),) for i in range(2 * r + 1)]
-        least = reduce(np.minimum, (least[view] for view in views))
-        most = reduce(np.maximum, (most[view] for view in views))
-    return least != most
 
 
 def _majority(labels: Integers, at: Integers, window: Integers) -> Integers:

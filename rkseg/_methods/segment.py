@@ -11,12 +11,8 @@ from .._base import checks, intensities
 from .._base.checks import Floats
 from .._model import examples
 from . import appearance, features, paper
-from .paper import LAM as LAM
-from .paper import POINTS as POINTS
-from .paper import SMOOTHING_WIDTH as SMOOTHING_WIDTH
-from .picture import Picture
-from .result import Segmentation as Segmentation
-from .result import handed_over
+from .modes import PreparedImage
+from .result import Segmentation
 
 METHODS = ("default", "paper", "dino")
 
@@ -66,9 +62,9 @@ def segment(
         ``True`` judges every pixel by its *appearance* alone, at full resolution. That finds
         unmarked cells, textures, and things as thin as cracks and membranes.
 
-        By default, both are fitted to half of the strokes and scored on the others, and appearance
-        is picked if it is clearly better. That takes two or more strokes of every class but
-        the background. The result's `many_objects` says which mode was used. Not for ``"paper"``.
+        By default the two are weighed, class by class: appearance counts for more where the marked
+        things are many or thin, and where it predicts strokes that it has not seen. The result's
+        `many_objects` says whether it prevailed for any class. Not for ``"paper"``.
 
     Returns
     -------
@@ -92,9 +88,8 @@ def segment(
     >>> rkseg.metrics.score(labels, truth).miou > 0.9
     True
     """
-    session = Session.__new__(Session)  # Without its copy of the image
-    session._open(np.asarray(image), method, spacing, many_objects)
-    return session._segment(scribbles, unlabelled)
+    segmenter = _Segmenter(np.asarray(image), method, spacing, many_objects)
+    return segmenter.segment(scribbles, unlabelled)
 
 
 class Session:
@@ -122,15 +117,19 @@ class Session:
         pixels = np.asarray(image)
         if method != "paper":
             _check_size("image", math.prod(pixels.shape[:2]))
-        self._open(pixels.copy(), method, copy.copy(spacing), many_objects)
+        self._segmenter = _Segmenter(pixels.copy(), method, copy.copy(spacing), many_objects)
 
     def segment(
         self, scribbles: ArrayLike, *, unlabelled: examples.Unlabelled = None
     ) -> Segmentation:
         """Return what :func:`rkseg.segment` does for this image and these scribbles."""
-        return self._segment(scribbles, unlabelled)
+        return self._segmenter.segment(scribbles, unlabelled)
 
-    def _open(
+
+class _Segmenter:
+    """Checks the arguments, and prepares the image once the scribbles show its axes."""
+
+    def __init__(
         self, image: NDArray, method: str, spacing: Sequence[float] | None, many: bool | None
     ) -> None:
         checks.one_of("method", method, METHODS)
@@ -139,9 +138,9 @@ class Session:
             raise ValueError(f"method 'paper' takes no {name}; leave it out, or use 'default'")
         self._image, self._method, self._spacing = image, method, spacing
         self._many_objects = None if many is None else bool(many)
-        self._pictures: dict[int, Picture] = {}  # Only the scribbles tell channels from columns.
+        self._prepared: dict[int, PreparedImage] = {}  # By the scribbles' number of axes
 
-    def _segment(self, scribbles: ArrayLike, unlabelled: examples.Unlabelled) -> Segmentation:
+    def segment(self, scribbles: ArrayLike, unlabelled: examples.Unlabelled) -> Segmentation:
         if self._method == "paper":
             scribbled = examples.parse(self._image, scribbles, unlabelled)
             paper.warn_of_outliers(self._image.reshape(scribbled.image.shape))
@@ -149,23 +148,22 @@ class Session:
 
         marks = np.asarray(scribbles)
         _check_size("scribbles", marks.size)
-        if not self._pictures and not (self._image.dtype.kind in "biu" and self._image.size):
+        if not self._prepared and not (self._image.dtype.kind in "biu" and self._image.size):
             checks.finite_array("image", self._image)
         # The strokes are parsed beside a blank, which spares converting the image each time.
         fits = marks.shape in (self._image.shape, self._image.shape[:-1])
         blank = np.broadcast_to(0.0, marks.shape if fits else self._image.shape)
         scribbled = examples.parse(blank, marks, unlabelled)
         _check_classes(len(scribbled.classes), marks.size, self._many_objects)
-        if marks.ndim not in self._pictures:
-            self._pictures[marks.ndim] = self._picture(marks.shape)
-        found, many_objects = self._pictures[marks.ndim].find(scribbled, self._many_objects)
-        return handed_over(found, scribbled.classes, many_objects)
+        if marks.ndim not in self._prepared:
+            self._prepared[marks.ndim] = self._prepare(marks.shape)
+        return self._prepared[marks.ndim].segment(scribbled, self._many_objects)
 
-    def _picture(self, space: tuple[int, ...]) -> Picture:
+    def _prepare(self, space: tuple[int, ...]) -> PreparedImage:
         steps = None if self._spacing is None else _checked_spacing(self._spacing, len(space))
         image = intensities.mended(self._image.reshape(*space, -1), channels=True)
         learned = features.learned(image) if self._method == "dino" else None
-        return Picture(features.unit_channels(image), steps, learned)
+        return PreparedImage(features.unit_channels(image), steps, learned)
 
 
 def _check_size(name: str, pixels: int) -> None:

@@ -9,12 +9,14 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 
 from .._base.checks import Floats, Integers
 from .._model.examples import Scribbled
 from . import objects, progress
-from .result import Found, spread
+from .objects import CoarseImage
+from .result import Segmentation
 
 # Searched by benchmarks/tune_methods.py.
 SLICE = replace(objects.DEFAULT, side=140, position=3, trust=6, sigma=0.025, lam=2, refits=0)
@@ -24,7 +26,10 @@ FILL = replace(objects.DEFAULT, side=60, position=1.5, geodesic=3, lam=1.5, refi
 # less than _FLAT of it is in dots, as that of a line which crosses the slices would be.
 _FLAT = 1 / 3
 _DOT = 5  # pixels
-_MOST = 0.6  # of the slices
+
+_MARGIN = 0.05  # Nothing is lent so near a slice's own strokes, in square roots of its area.
+_ALIKE = 0.8
+_SLACK = 0.02  # of the image's range
 
 
 def slicing_axis(scribbled: Scribbled) -> int | None:
@@ -45,11 +50,7 @@ def slicing_axis(scribbled: Scribbled) -> int | None:
 
 
 def drawn_slices(scribbled: Scribbled, axis: int) -> dict[int, Scribbled]:
-    """The strokes of each slice that can be solved alone.
-
-    Such a slice has strokes of every class. Where most slices have strokes, the most scribbled
-    class will do: those that a slice lacks are taken to be absent from it.
-    """
+    """The strokes of each slice that has any. Their classes are positions in the volume's."""
     where = list(np.unravel_index(scribbled.points, scribbled.space))
     depths, slices = where.pop(axis), {}
     for depth in np.unique(depths).tolist():
@@ -57,59 +58,113 @@ def drawn_slices(scribbled: Scribbled, axis: int) -> dict[int, Scribbled]:
         points = np.ravel_multi_index([i[inside] for i in where], image.shape[:-1])
         present, indices = np.unique(scribbled.indices[inside], return_inverse=True)
         slices[depth] = Scribbled(image, points, indices, present)
-    if sum(len(one.classes) > 1 for one in slices.values()) > _MOST * scribbled.space[axis]:
-        ground = np.bincount(scribbled.indices).argmax()
-        return {z: one for z, one in slices.items() if ground in one.classes}
-    return {z: one for z, one in slices.items() if len(one.classes) == len(scribbled.classes)}
+    return slices
 
 
-def find(
+def segment(
     scribbled: Scribbled,
     axis: int,
-    slices: dict[int, Scribbled],
-    cells_of_slice: Callable[[int], objects.Cells],
-    cells_of_volume: Callable[[], objects.Cells],
-) -> Found:
-    """`slices` is from `drawn_slices`, so its classes are positions in the volume's."""
-    space, count = scribbled.space, len(scribbled.classes)
-    partition: Integers = np.full(space, -1, np.int16)
-    unsure = np.zeros(space, np.float32)
-    solved: dict[int, Found] = {}
-    for z, one in progress.bar("slices", slices.items()):
-        if len(one.classes) > 1:
-            solved[z] = objects.find(cells_of_slice(z), one)
-            np.moveaxis(unsure, axis, 0)[z] = spread(solved[z].doubt, one.space)
-        np.moveaxis(partition, axis, 0)[z] = solved[z].labels if z in solved else one.classes[0]
+    coarse_slice: Callable[[int], CoarseImage],
+    coarse_volume: Callable[[], CoarseImage],
+) -> Segmentation:
+    """Solve the well drawn slices, then the other drawn ones with their help, then the rest."""
+    slices, count = drawn_slices(scribbled, axis), len(scribbled.classes)
+    ink = np.array([len(one.points) for one in slices.values()])
+    enough = np.average(ink, weights=ink) / 2
+    effort = {z: min(1, len(one.points) / enough) for z, one in slices.items()}
+    well_drawn = [z for z, one in slices.items() if effort[z] == 1 and len(one.classes) == count]
+    solved = {z: coarse_slice(z).segment(slices[z]) for z in progress.bar("slices", well_drawn)}
+    if others := [z for z in slices if z not in solved]:
+        volume = coarse_volume()
+        guess = np.moveaxis(_fill(scribbled, axis, solved, volume).labels, axis, 0)
+        channels = np.moveaxis(volume.channels, axis + 1, 1)
+        for z in progress.bar("slices", others):
+            strokes = _borrow(z, slices, guess[z], effort[z], channels)
+            solved[z] = _solve(strokes, guess[z], coarse_slice(z))
 
-    energies, rest = [found.energies for found in solved.values()], None
-    if len(slices) < space[axis]:
-        empty = partition < 0
-        partition.put(scribbled.points, scribbled.indices)
-        points = np.flatnonzero(partition >= 0)
-        known = Scribbled(
-            scribbled.image, points, partition.take(points), np.arange(count, dtype=np.int16)
-        )
-        rest = objects.find(cells_of_volume(), known)
-        partition = rest.labels
-        np.copyto(unsure, spread(rest.doubt, space), where=empty)
-        energies.append(rest.energies)
+    space, parts = scribbled.space, list(solved.values())
+    partition, unsure, filled = np.zeros(space, np.int16), np.zeros(space), None
+    if len(solved) < space[axis]:
+        filled = _fill(scribbled, axis, solved, coarse_volume())
+        partition, unsure = filled.labels, filled.uncertainty
+        parts.append(filled)
+    for z, result in solved.items():
+        np.moveaxis(partition, axis, 0)[z] = result.labels
+        np.moveaxis(unsure, axis, 0)[z] = result.uncertainty
+    steps = max(len(part.energies) for part in parts)
+    energies = [np.pad(part.energies, (0, steps - len(part.energies)), "edge") for part in parts]
+    membership = partial(_membership, (count, *space), axis, solved, filled)
+    classes, total = scribbled.classes, np.sum(energies, axis=0)
+    return Segmentation(classes[partition], classes, membership, total, _doubt=unsure)
 
-    steps = max(map(len, energies))
-    total = np.sum([np.pad(e, (0, steps - len(e)), "edge") for e in energies], axis=0)
-    parts = {z: (one.classes, solved.get(z)) for z, one in slices.items()}
-    membership = partial(_membership, (count, *space), axis, parts, rest)
-    return Found(scribbled.classes[partition], membership, total, unsure)
+
+def _fill(
+    scribbled: Scribbled, axis: int, solved: dict[int, Segmentation], volume: CoarseImage
+) -> Segmentation:
+    """Segment the whole volume, with the solved slices as further strokes."""
+    known = np.full(scribbled.space, -1, np.int16)
+    for z, result in solved.items():
+        np.moveaxis(known, axis, 0)[z] = result.labels
+    known.put(scribbled.points, scribbled.indices)
+    return volume.segment(_as_strokes(known, scribbled))
+
+
+def _borrow(
+    z: int, slices: dict[int, Scribbled], guess: Integers, effort: float, channels: NDArray
+) -> Scribbled:
+    """A slice's strokes, and the cores of the regions that the volume's `guess` puts in it.
+
+    A class with no stroke here is lent if its region looks like its nearest strokes. The more
+    `effort` went into the slice, the more alike they must be. The largest region is always lent.
+    """
+    one, largest = slices[z], np.bincount(guess.ravel()).argmax()
+    marks = np.full(one.space, -1, np.int16)
+    marks.put(one.points, one.classes[one.indices])
+    free = ndimage.distance_transform_edt(marks < 0) > _MARGIN * np.sqrt(marks.size)
+    for k in np.unique(guess):
+        if k in one.classes:
+            lent = effort < 1
+        else:
+            nearest = min((y for y in slices if k in slices[y].classes), key=lambda y: abs(y - z))
+            source = slices[nearest]
+            drawn = source.points[source.classes[source.indices] == k]
+            examples = channels[:, nearest].reshape(len(channels), -1)[:, drawn]
+            likeness = _likeness(channels[:, z][:, guess == k], examples)
+            lent = k == largest or likeness >= _ALIKE * effort
+        if lent:
+            depth = ndimage.distance_transform_edt(guess == k)
+            marks[free & (depth > np.median(depth[guess == k]) - 0.5)] = k
+    return _as_strokes(marks, one)
+
+
+def _likeness(values: NDArray, examples: NDArray) -> float:
+    """The share of `values` within the usual range of `examples`, in the least alike channel."""
+    low, high = np.quantile(examples, [0.05, 0.95], axis=1, keepdims=True)
+    return float(((values > low - _SLACK) & (values < high + _SLACK)).mean(axis=1).min())
+
+
+def _solve(strokes: Scribbled, guess: Integers, image: CoarseImage) -> Segmentation:
+    """Where the slice and the volume's `guess` disagree, the result is unsure."""
+    if len(strokes.classes) > 1:
+        result = image.segment(strokes)
+    else:
+        labels, u = np.full(guess.shape, strokes.classes[0]), np.ones((1, *guess.shape))
+        result = Segmentation(labels, strokes.classes, u, np.zeros(1))
+    return replace(result, _doubt=np.maximum(result.uncertainty, result.labels != guess))
+
+
+def _as_strokes(marks: Integers, like: Scribbled) -> Scribbled:
+    points = np.flatnonzero(marks >= 0)
+    classes, indices = np.unique(marks.take(points), return_inverse=True)
+    return Scribbled(like.image, points, indices, classes)
 
 
 def _membership(
-    shape: tuple[int, ...],
-    axis: int,
-    parts: dict[int, tuple[Integers, Found | None]],
-    rest: Found | None,
+    shape: tuple[int, ...], axis: int, solved: dict[int, Segmentation], filled: Segmentation | None
 ) -> Floats:
-    u = rest.membership() if rest else np.empty(shape)
-    for z, (classes, found) in parts.items():
+    u = filled.membership if filled else np.empty(shape)
+    for z, result in solved.items():
         plane = np.moveaxis(u, axis + 1, 0)[z]
         plane[:] = 0
-        plane[classes] = found.membership() if found else 1
+        plane[result.classes] = result.membership
     return u

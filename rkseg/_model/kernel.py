@@ -160,7 +160,8 @@ def gaussian(rows: NDArray, columns: NDArray) -> NDArray:
 
 def lifted(z: Floats, dtype: DTypeLike = np.float64) -> NDArray:
     """Append −‖z‖² / 2 and 1 to each row, so that one matrix product gives −‖z − z'‖² / 2."""
-    return np.column_stack([z, -(z**2).sum(axis=1) / 2, np.ones(len(z))]).astype(dtype, copy=False)
+    halved_squares = (z**2).sum(axis=1) / 2
+    return np.column_stack([z, -halved_squares, np.ones(len(z), z.dtype)]).astype(dtype, copy=False)
 
 
 def _coefficients(gram: Floats, psi: Floats, gamma: float) -> Floats:

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from .._base.checks import Floats, Integers
 from .._methods import features, objects
-from .._methods.edge_heat import edge_heat
 from .._model import examples
 
 
@@ -58,19 +58,21 @@ def default_stages(
     >>> stages.nearness.shape, stages.labels.shape
     ((3, 90, 90), (128, 128))
     """
-    scribbled, settings = examples.parse(image, scribbles, unlabelled), objects.DEFAULT
-    found = objects.solve(scribbled, settings)
+    scribbled = examples.parse(image, scribbles, unlabelled)
+    coarse = objects.CoarseImage(features.unit_channels(scribbled.image))
+    seeds = coarse.grid.seeds(scribbled)
+    fits = coarse.fits(seeds, coarse.settings)
     return Stages(
-        cells=found.grid.shrink(features.unit_channels(scribbled.image)),
-        whitening=settings.whitening,
-        colours=found.colours,
-        context=found.context,
-        texture=found.texture,
-        nearness=found.nearness,
-        membership=found.memberships[0],
-        blur=edge_heat(found.colours, found.grid.steps, settings.sigma, settings.edge),
-        first=found.solutions[0].partition,
-        last=found.partitions[-1],
-        blocks=found.grid.repeat(found.partitions[-1]),
-        labels=found.labels,
+        cells=coarse.means,
+        whitening=coarse.settings.whitening,
+        colours=coarse.colours,
+        context=coarse.context,
+        texture=coarse.texture,
+        nearness=coarse.nearness(seeds),
+        membership=fits[0].membership,
+        blur=coarse.smooth,
+        first=fits[0].solution.partition,
+        last=fits[-1].partition,
+        blocks=coarse.grid.repeat(fits[-1].partition),
+        labels=np.searchsorted(scribbled.classes, coarse.segment(scribbled).labels),
     )

@@ -6,7 +6,7 @@ from scipy import ndimage
 
 import rkseg
 from rkseg import project_simplex, simulate
-from rkseg._methods import appearance, choice, filter_bank, picture
+from rkseg._methods import appearance, choice, filter_bank, modes
 from rkseg._model import examples
 
 
@@ -27,12 +27,20 @@ def dice(found, truth):
 
 def test_each_scale_is_a_convolution_with_spread_binomial_weights():
     level = np.random.default_rng(0).random((20, 31), np.float32)
-    found = list(filter_bank.responses(level[None], 3, np.ones(2)))
-    for scale in range(3):
+    bank = filter_bank.FilterBank(level[None])
+    found = bank.at(np.arange(level.size)).T.reshape(-1, *level.shape)
+    logarithm = np.log(level + 0.05)
+    levels = [logarithm / logarithm.std(ddof=1)]
+    for scale in range(4):
         weights = np.zeros(4 * 2**scale + 1)
         weights[:: 2**scale] = np.array([1, 4, 6, 4, 1]) / 16
-        level = ndimage.convolve(level, np.outer(weights, weights), mode="reflect")
-        np.testing.assert_allclose(found[4 * scale], level, atol=1e-6)
+        levels.append(ndimage.convolve(levels[-1], np.outer(weights, weights), mode="reflect"))
+    expected = [
+        levels[1],
+        *(narrower - levels[4] for narrower in levels[1:4]),
+        levels[0] - levels[1],
+    ]
+    np.testing.assert_allclose(found[12:], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("axes", [2, 3])
@@ -41,20 +49,23 @@ def test_shape_gives_the_gradient_and_eigenvalues_of_a_quadratic(axes):
     gradient, hessian = rng.normal(size=axes), np.cov(rng.normal(size=(axes, 4)))
     x = np.moveaxis(np.indices((5,) * axes) - 2, 0, -1)
     level = x @ gradient + ((x @ hessian) * x).sum(axis=-1) / 2
-    found = [z[(2,) * axes] for z in filter_bank.shape(level, np.ones(axes, int))]
+    found = list(
+        filter_bank.shape(lambda at: level[*np.full(axes, 2) + at, None], np.ones(axes, int))
+    )
     values = np.linalg.eigvalsh(hessian)
     expected = np.linalg.norm(gradient), values.sum(), np.linalg.norm(values - values.mean())
-    np.testing.assert_allclose(found, expected)
+    np.testing.assert_allclose(np.ravel(found), expected)
 
 
 @pytest.mark.parametrize(("space", "tile"), [((150, 130), 5000), ((9, 60, 50), 8000)])
 def test_tiles_change_nothing(monkeypatch, space, tile):
     rng = np.random.default_rng(0)
     channels, points = rng.random((2, *space), np.float32), rng.permutation(np.prod(space))
-    whole = filter_bank.Bank(channels).at(points)
-    monkeypatch.setattr(filter_bank, "_TILE", tile)
-    bank = filter_bank.Bank(channels)
-    assert len(list(bank.tiles(""))) > 3
+    whole = filter_bank.FilterBank(channels).at(points)
+    monkeypatch.setattr(filter_bank, "_TILE", {len(space): tile})
+    monkeypatch.setattr(filter_bank, "_KEPT", 0)
+    bank = filter_bank.FilterBank(channels)
+    assert len(list(bank.tiles())) > 3
     np.testing.assert_allclose(bank.at(points), whole, atol=1e-4)
 
 
@@ -82,25 +93,20 @@ def test_lines_a_pixel_wide_are_found_in_a_large_picture():
     assert dice(result.labels == 2, truth) > 0.9
 
 
-@pytest.mark.parametrize(("marked", "kept"), [(np.s_[2:22, 2:22], True), (np.s_[2:4, :200], False)])
-def test_a_small_region_is_a_speck_beside_a_line_but_not_beside_a_blob(marked, kept):
-    partition = np.zeros((40, 200), np.uint8)
-    partition[marked] = partition[30:34, 50:54] = partition[30, 100] = 1
-    scribbles = np.zeros(partition.shape, int)
-    scribbles[39, 0], scribbles[3, 3] = 1, 2
-    u, scribbled = (
-        np.array([1 - partition, partition], float),
-        examples.parse(partition, scribbles, 0),
-    )
-    appearance._drop_specks(partition, u, scribbled, appearance.DEFAULT)
-    assert (partition[3, 3], partition[31, 51], partition[30, 100]) == (1, kept, 0)
+def test_a_region_stays_if_it_is_sure_anywhere_whatever_its_size():
+    second = np.zeros((40, 200), np.float32)
+    second[2:22, 2:22] = second[30, 50:90] = 0.6
+    second[30, 50] = second[35, 100] = 0.95
+    partition = (second > 0.5).astype(np.uint8)
+    appearance._drop_doubtful(partition, np.array([1 - second, second]), 0.8)
+    assert (partition[3, 3], partition[30, 89], partition[35, 100]) == (0, 1, 1)
 
 
 @pytest.mark.parametrize("shrunk", [False, True])
 def test_several_marked_spots_pick_appearance_unless_overruled(monkeypatch, shrunk):
     if shrunk:
-        monkeypatch.setattr(picture, "_SMALL", 1000)
-        monkeypatch.setattr(picture, "_SIDE", 150)
+        monkeypatch.setattr(modes, "_SMALL", 30_000)
+        monkeypatch.setattr(modes, "_SIDE", 150)
     image, scribbles, truth = spots(2)
     picked, overruled = (rkseg.segment(image, scribbles, many_objects=m) for m in (None, False))
     assert (picked.many_objects, overruled.many_objects) == (True, False)

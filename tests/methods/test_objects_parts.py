@@ -128,7 +128,8 @@ def test_distances_agree_with_floyd_and_warshall(shape, steps):
 
     seeds = np.zeros((2, len(cells)), dtype=bool)
     seeds[0, [0, 7]] = seeds[1, -1] = True
-    found = geodesic.distances(colours, seeds.reshape(2, *shape), np.array(steps), 0.3, 0.5)
+    graph = geodesic.cost_graph(colours, np.array(steps), 0.3, 0.5)
+    found = geodesic.shortest_paths(graph, seeds.reshape(2, *shape))
     expected = [cost[[0, 7]].min(axis=0), cost[-1]]
     np.testing.assert_allclose(found.reshape(2, -1), expected, rtol=1e-4)
 

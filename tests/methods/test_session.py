@@ -37,7 +37,7 @@ def test_a_second_stroke_does_not_read_the_image_again(scene, monkeypatch):
     session = rkseg.Session(scene[0], many_objects=False)
     session.segment(scene[1])
     monkeypatch.delattr(features, "unit_channels")
-    monkeypatch.delattr(objects, "prepare")
+    monkeypatch.delattr(objects.CoarseImage, "__init__")
     assert np.mean(session.segment(simulate.scribbles(scene[2], seed=1)).labels == scene[2]) > 0.9
 
 
