@@ -21,11 +21,14 @@ def add_command(commands: Any) -> None:
     add("truth", type=Path, metavar="TRUTH", help="the true mask, or a folder with the same names")
     add("--csv", type=Path, metavar="TABLE", help=CSV)
     add("--spacing", type=spacing, metavar="Z,Y,X", help="between pixels; by default the file's")
+    add("--ignore", type=int, metavar="N", help="a value of the truth that marks unsure pixels")
 
 
 def run(arguments: argparse.Namespace) -> str:
     check_table(arguments.csv)
-    scores = score_masks(arguments.masks, arguments.truth, spacing=arguments.spacing)
+    scores = score_masks(
+        arguments.masks, arguments.truth, spacing=arguments.spacing, ignore=arguments.ignore
+    )
     return reported(scores, arguments.csv)
 
 

@@ -24,12 +24,13 @@ def score_masks(
     truth: str | os.PathLike[str],
     *,
     spacing: Sequence[float] | None = None,
+    ignore: int | None = None,
 ) -> dict[str, Any]:
     """Score a mask against its truth, or a folder against one with the same names.
 
     The result has what ``rkseg score`` prints, with each class's scores under ``per_case``.
     ``notes`` says how the files were read, and ``failures`` why any were not scored. `spacing`
-    overrides the files'.
+    overrides the files', and pixels whose true value is `ignore` are left out.
 
     Examples
     --------
@@ -37,7 +38,7 @@ def score_masks(
     100.0
     """
     pairs, notes = _pairs(Path(masks), Path(truth))
-    expected: set[Label] = set()
+    expected = set() if ignore is None else {Label(ignore)}
     for path, _ in pairs:
         with suppress(ValueError):  # It is reported below.
             expected |= read_mask(path).areas.keys()
@@ -49,10 +50,13 @@ def score_masks(
         except ValueError as error:
             failures.append(str(error))
             continue
-        classes[path, true] = ours.areas, theirs.areas
+        scored = {label: area for label, area in theirs.areas.items() if label.value != ignore}
+        classes[path, true] = ours.areas, scored
         said += [(path, x) for x in ours.notes] + [(true, x) for x in theirs.notes]
     if not classes:
         raise ValueError(failures[0])
+    if not any(scored for _, scored in classes.values()):
+        raise ValueError(f"ignore is {ignore}, and the truth holds nothing else; leave it out")
     found = match(*zip(*classes.values(), strict=True))
     keys = sorted({*found.masks.values(), *found.truth.values()}, key=_order)
 

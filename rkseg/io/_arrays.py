@@ -14,6 +14,7 @@ from ._geometry import Geometry, converted
 from ._raster import (
     Raster,
     Refusal,
+    abridged,
     arranged,
     as_lines,
     check_size,
@@ -56,10 +57,9 @@ def read_hdf5(stream: BinaryIO, name: str | None, most: int) -> Raster:
             raise Refusal("it has no array of two or more axes")
         chosen = name.strip("/") if name else names[0]
         if chosen not in names or (not name and len(names) > 1):
-            listed = ", ".join(names[:8]) + ", ..." * (len(names) > 8)
             found = f"no array named {name!r}, but" if name else f"{len(names)} arrays:"
             own = os.path.basename(getattr(stream, "name", "FILE.h5"))
-            raise Refusal(f"it has {found} {listed}; say which, as {own}:{names[0]}")
+            raise Refusal(f"it has {found} {abridged(names)}; say which, as {own}:{names[0]}")
         data = file[chosen]
         z, y, x = np.append([math.nan] * 3, data.attrs.get("element_size_um", ()))[-3:]
         geometry = Geometry(".h5", (float(z), float(y), float(x)), "um")

@@ -133,7 +133,7 @@ def laid_on(
 
 def _drift(one: Floats, other: Floats, grid: NDArray) -> float:
     """The most that two maps of a grid can differ, in voxels."""
-    return float((abs(one - other)[:3] @ [*grid, 1]).max())
+    return float((abs(one - other)[:3] @ [*grid - 1, 1]).max())
 
 
 def _covers(whole: Floats, grid: NDArray) -> bool:

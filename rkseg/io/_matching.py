@@ -10,13 +10,18 @@ from .._base.checks import NO_LABEL
 from ._classes import Label, identity, is_background, merge_shades, one_to_one, spelled
 from ._labels import DARK
 from ._palette import has_own_colour
+from ._raster import abridged
 from ._truths import UNNUMBERED
 
 #: What a class is called in a report: its number, its name or the hex code of its colour.
 Key = int | str
 Keys = dict[Label, Key]
+Areas = Counter[Label]
 Files = Sequence[Collection[Label]]
+_WHITES = (255, 65535)
 _FRINGE = 0.2  # Against masks of one object, greys up to this share of the white are no classes.
+_GREY_STEP = 24  # Greys that were chosen to be seen lie this far apart. VOC's numbers lie closer.
+_MOST = 0.6  # The share of the pixels from which one of two classes is clearly the larger
 
 
 class Matching(NamedTuple):
@@ -28,11 +33,8 @@ class Matching(NamedTuple):
 
 def match(of_masks: Files, of_truths: Files) -> Matching:
     """From the classes of each mask and of each truth, with their areas where those are known."""
-    masks, truth = Counter[Label](), Counter[Label]()
-    for total, files in ((masks, of_masks), (truth, of_truths)):
-        for file in files:
-            total.update(file)
-    if all(any(c.name for c in side) for side in (masks, truth)):
+    masks, truth = _pooled(of_masks), _pooled(of_truths)
+    if any(c.name for c in masks) and any(c.name for c in truth):
         keys = _by_name(masks, truth)
     else:
         keys = _by_colour(masks, truth, [*of_masks, *of_truths])
@@ -44,21 +46,27 @@ def match(of_masks: Files, of_truths: Files) -> Matching:
     )
     if keys and not numbers_suffice:
         found = Matching({c: keys[c] for c in masks}, {c: keys[c] for c in truth}, [])
-        _pair_grounds(found, masks, truth)
+        _pair_backgrounds(found, masks, truth)
     else:
         found = _by_number(masks, truth)
+    _drop_ignored(found)
     ours, theirs = {*found.masks.values()}, {*found.truth.values()}
-    void = [c for c, key in found.truth.items() if c.value == NO_LABEL and key not in ours | {1}]
-    if void and not _are_greys({c.value for c in truth}):
-        for label in void:
-            theirs.discard(found.truth.pop(label))
-        found.notes.append(f"took {NO_LABEL} in the truth as pixels to ignore")
-    if ours - theirs and theirs - ours:
+    by_hex_code = not keys and not found.notes and any(c.painted for c in [*masks, *truth])
+    if by_hex_code or (ours - theirs and theirs - ours):
         found.notes.append(f"{_held(masks, truth)}; do they number their classes alike?")
+    elif theirs - ours and _are_greys({c.value for c in found.truth}) and len(theirs) > 2:
+        found.notes.append(f"{_held(masks, truth)}; if a grey is no class, score with --ignore")
     return found
 
 
-def _by_name(masks: Collection[Label], truth: Collection[Label]) -> Keys:
+def _pooled(files: Files) -> Areas:
+    areas = Areas()
+    for file in files:
+        areas.update(file)
+    return areas
+
+
+def _by_name(masks: Areas, truth: Areas) -> Keys:
     spellings: dict[str, Key] = {}
     keys: Keys = {}
     for c in sorted([*masks, *truth], key=str):
@@ -72,7 +80,7 @@ def _by_name(masks: Collection[Label], truth: Collection[Label]) -> Keys:
     return keys
 
 
-def _by_colour(masks: Collection[Label], truth: Collection[Label], files: Files) -> Keys:
+def _by_colour(masks: Areas, truth: Areas, files: Files) -> Keys:
     """Empty if the two sides are not in the same colours."""
     both = [*masks, *truth]
     only_colours = any(c.value >= UNNUMBERED for c in both)
@@ -92,23 +100,22 @@ def _by_colour(masks: Collection[Label], truth: Collection[Label], files: Files)
     return keys if alike else {}
 
 
-def _pair_grounds(found: Matching, masks: Counter[Label], truth: Counter[Label]) -> None:
+def _pair_backgrounds(found: Matching, masks: Areas, truth: Areas) -> None:
     """A truth leaves its background blank, where strokes had to give it a name or a colour."""
-    theirs, spare = {*found.truth.values()}, Counter[Key]()
-    ground = 0 if 0 in theirs else found.truth[truth.most_common(1)[0][0]]
+    theirs, unmatched = {*found.truth.values()}, Counter[Key]()
+    blank = 0 if 0 in theirs else found.truth[truth.most_common(1)[0][0]]
     for label, key in found.masks.items():
-        spare[key] += 0 if key in theirs else masks[label]
-    (largest, area), *others = spare.most_common()
-    if ground not in spare and area > max((area for _, area in others), default=0):
+        unmatched[key] += 0 if key in theirs else masks[label]
+    (largest, area), *others = unmatched.most_common()
+    if blank not in unmatched and area > max((area for _, area in others), default=0):
         for keys in (found.masks, found.truth):
-            keys.update({c: 0 for c, key in keys.items() if key in (ground, largest)})
+            keys.update({c: 0 for c, key in keys.items() if key in (blank, largest)})
         found.notes.append(f"took {largest} in the masks as the truth's background")
 
 
-def _by_number(masks: Collection[Label], truth: Counter[Label]) -> Matching:
+def _by_number(masks: Areas, truth: Areas) -> Matching:
     for side, classes in (("masks", masks), ("truths", truth)):
-        told = [(c.value, identity(c)) for c in classes if c.name or c.painted]
-        if not one_to_one(told):
+        if not one_to_one((c.value, identity(c)) for c in classes if c.name or c.painted):
             raise ValueError(
                 f"the {side} number their names or colours differently from file to file, and the "
                 f"other side lacks them; give both the same names or colours"
@@ -116,37 +123,68 @@ def _by_number(masks: Collection[Label], truth: Counter[Label]) -> Matching:
     ours, theirs = ({c: c.value for c in side} for side in (masks, truth))
     between = {c: area for c, area in truth.items() if 0 < c.value < 255}
     if len(masks) <= 2 < len(between) and sum(between.values()) < _FRINGE * truth[Label(255)]:
-        theirs |= {c: 255 * (c.value > 127) for c in between}
+        theirs |= {c: 255 if c.value > 127 else 0 for c in between}
     numbers, shades = {*ours.values()}, {*theirs.values()}
     top = max(truth, key=int)
-    if shades - {0} == {top.value} and (top.value in (255, 65535) or top.value >= UNNUMBERED):
-        ours = {c: 0 if is_background(c.name) else c.value for c in masks}
-        if len({*ours.values()} - {0}) <= 1:
+    one_object = shades - {0} == {top.value}
+    if one_object and (background := _background_of_two(masks, truth)):
+        note = f"took {spelled(identity(background))} in the masks as the truth's background"
+        return Matching(_binary(ours, background.value), _binary(theirs), [note])
+    if one_object and (top.value in _WHITES or top.value >= UNNUMBERED):
+        if len(numbers - {0}) <= 1:
             note = f"took {spelled(identity(top))} in the truth as the object, class 1"
             return Matching(_binary(ours), _binary(theirs), [note])
-    elif numbers in ({0, 255}, {0, 65535}) and 1 in shades and shades <= {0, 1, NO_LABEL}:
+    elif numbers in ({0, white} for white in _WHITES) and shades - {0, NO_LABEL} == {1}:
         return Matching(_binary(ours), {**theirs}, ["took white in the masks as class 1"])
     elif _are_greys(shades) and numbers == {*range(len(shades))}:
         note = f"took the truth's greys, from black to white, as the classes 0 to {len(shades) - 1}"
-        return Matching({**ours}, {c: sorted(shades).index(c.value) for c in truth}, [note])
-    elif max(shades | numbers) < UNNUMBERED and (not _are_greys(shades) or numbers <= shades):
+        return Matching({**ours}, {c: sorted(shades).index(theirs[c]) for c in truth}, [note])
+    elif _are_greys(shades) and top.value == 255 and not numbers <= shades:
+        cure = "if a grey is no class, score with --ignore; otherwise give both the same values"
+        raise ValueError(f"{_held(masks, truth)}; {cure}")
+    elif max(shades | numbers) < UNNUMBERED:
         return Matching({**ours}, {**theirs}, [])
     raise ValueError(f"{_held(masks, truth)}; save both with the same values, greys or colours")
 
 
-def _binary(keys: Mapping[Label, int]) -> Keys:
-    return {label: int(key != 0) for label, key in keys.items()}
+def _background_of_two(masks: Areas, truth: Areas) -> Label | None:
+    """Strokes give two classes and no 0. Unless a name tells, the larger is the truth's larger."""
+    if len(masks) != 2 or 0 in map(int, masks):
+        return None
+    if named := [c for c in masks if is_background(c.name)]:
+        return named[0]
+    (larger, area), (smaller, _) = masks.most_common()
+    blank = sum(area for c, area in truth.items() if c.value == 0) / truth.total()
+    if not blank or min(area / masks.total(), max(blank, 1 - blank)) < _MOST:
+        return None
+    return larger if blank > 0.5 else smaller
+
+
+def _drop_ignored(found: Matching) -> None:
+    """255 means ignore, unless the masks have it, or it is white or the next number in a series."""
+    values = {c.value for c in found.truth}
+    classes = (1, *found.masks.values())  # 1 is the object, even if no mask has found any.
+    void = [c for c, key in found.truth.items() if c.value == NO_LABEL and key not in classes]
+    if void and not _are_greys(values) and NO_LABEL - 1 not in values:
+        for label in void:
+            del found.truth[label]
+        found.notes.append(f"took {NO_LABEL} in the truth as pixels to ignore")
+
+
+def _binary(values: Mapping[Label, int], background: int = 0) -> Keys:
+    return {label: int(value != background) for label, value in values.items()}
 
 
 def _are_greys(values: set[int]) -> bool:
-    """Whether they are spread evenly from black to white, so that 255 is a class like the rest."""
-    even = np.linspace(0, 255, len(values))
-    return 2 <= len(values) < 16 and bool(abs(even - sorted(values)).max() < 2)
+    """Whether they are shades to look at, from black up, and not the numbers of classes."""
+    steps = np.diff(sorted(values))
+    return 0 in values and max(values) >= DARK and bool(steps.min() >= _GREY_STEP)
 
 
-def _held(masks: Collection[Label], truth: Collection[Label]) -> str:
-    def listed(classes: Collection[Label]) -> str:
-        names = dict.fromkeys(spelled(identity(c)) for c in sorted(classes, key=int))
-        return ", ".join([*names][:12]) + ", ..." * (len(names) > 12)
+def _held(masks: Areas, truth: Areas) -> str:
+    def listed(classes: Areas) -> str:
+        ordered = sorted(classes, key=int)
+        names = [str(c) if 0 < c.value < UNNUMBERED else spelled(identity(c)) for c in ordered]
+        return abridged([*dict.fromkeys(names)])
 
     return f"the masks hold {listed(masks)} and the truth {listed(truth)}"

@@ -7,9 +7,10 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 from numpy.typing import NDArray
+from scipy.linalg import block_diag
 
 from .._base.checks import Floats
-from ._geometry import Geometry, rescaled, slices_first, steps_of
+from ._geometry import LPS, Geometry, rescaled, slices_first, steps_of
 from ._raster import STAMP, Raster, Refusal, as_lines, check_size, from_lines
 
 _FORMS = (
@@ -42,7 +43,7 @@ def read(stream: Any, head: bytes, most: int, suffix: str = ".nii") -> Raster:
     steps, affine, in_itk = header.get_zooms(), None, None
     if header["sform_code"] or header["qform_code"]:
         steps = np.linalg.norm(file.affine[:3, :3], axis=0)
-        affine, in_itk = (rescaled(x, unit, "mm") for x in (file.affine, _in_itk(header)))
+        affine, in_itk = (rescaled(x, unit, "mm") for x in (file.affine, _in_itk(header, grid)))
     comments = [x.content for x in header.extensions if x.get_code() == _COMMENT]
     return Raster(
         array,
@@ -52,13 +53,24 @@ def read(stream: Any, head: bytes, most: int, suffix: str = ".nii") -> Raster:
     )
 
 
-def _in_itk(header: Any) -> Floats:
-    """ITK prefers the qform, unless the sform is the scanner's, and takes spacing from pixdim."""
-    if header["qform_code"] and header["sform_code"] != _SCANNER:
-        return header.get_qform()
+def _in_itk(header: Any, grid: tuple[int, ...]) -> Floats:
+    """ITK prefers the qform to an sform that is sheared or not the scanner's, and reads pixdim."""
     affine = header.get_sform()
-    lengths = np.linalg.norm(affine[:3, :3], axis=0)
-    return affine * [*np.where(lengths > 0, header["pixdim"][1:4] / lengths, 1), 1]
+    axes = _unit_columns(affine[:3, :3])
+    sheared = not np.allclose(axes.T @ axes, np.eye(3), atol=1e-4)
+    if header["qform_code"] and (sheared or header["sform_code"] != _SCANNER):
+        affine = header.get_qform()
+        axes = _unit_columns(affine[:3, :3])
+    if len(grid) == 2:  # It sees a tilted picture from above, and puts it at the height 0.
+        from_above = axes[:2, :2] if np.linalg.det(axes[:2, :2]) else LPS[:2, :2]
+        axes, affine[2, 3] = block_diag(_unit_columns(from_above), 1), 0
+    affine[:3, :3] = axes * header["pixdim"][1:4]
+    return affine
+
+
+def _unit_columns(matrix: Floats) -> Floats:
+    lengths = np.linalg.norm(matrix, axis=0)
+    return matrix / np.where(lengths > 0, lengths, 1)
 
 
 def read_compressed(stream: BinaryIO, most: int) -> Raster:

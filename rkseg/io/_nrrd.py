@@ -93,11 +93,8 @@ def encode(
     grid, lps = (*grid, 1)[: max(len(grid), 3 * slicer)], (LPS @ affine)[:3].T
     if isinstance(geometry.header, dict) and grid == geometry.grid:
         header = geometry.header
-    elif len(grid) == 2:  # ITK wants a space of two axes, and sees a tilted plane from above.
-        axes = lps[:2, :2] if abs(np.linalg.det(lps[:2, :2])) > 0 else np.eye(2)
-        stretch = np.linalg.norm(lps[:2], axis=1) / np.linalg.norm(axes, axis=1)
-        header = {"space dimension": 2, "space origin": lps[3, :2]}
-        header |= {"space directions": stretch[:, np.newaxis] * axes}
+    elif len(grid) == 2:  # ITK wants a space of two axes.
+        header = {"space dimension": 2, "space origin": lps[3, :2], "space directions": lps[:2, :2]}
     else:
         header = {"space": "left-posterior-superior", "space origin": lps[3]}
         header |= {"space directions": lps[:3]}

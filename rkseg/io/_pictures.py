@@ -11,7 +11,7 @@ import PIL.Image
 from numpy.typing import NDArray
 from PIL import ExifTags, PngImagePlugin
 
-from ._geometry import Geometry
+from ._geometry import Geometry, converted
 from ._raster import Raster, Refusal, TooManyPixels, check_size
 
 _GREY_MODES = ("1", "L", "I", "F", "I;16", "I;16B", "I;16L")
@@ -35,14 +35,17 @@ def read(stream: BinaryIO, head: bytes, most: int) -> Raster:
         raster = replace(
             _stored(picture, stream, head),
             lossy=picture.format in ("JPEG", "MPO", "AVIF") or head[12:16] == b"VP8 ",
-            geometry=Geometry(dpi=_dpi(picture)),
+            geometry=Geometry(dpi=_dpi(picture, head)),
             text=dict(getattr(picture, "text", {})),
         )
         return raster.upright(picture.getexif().get(ExifTags.Base.Orientation))
 
 
-def _dpi(picture: PIL.Image.Image) -> tuple[float, float] | None:
-    """Of the everyday pictures, ITK heeds only a JPEG's own."""
+def _dpi(picture: PIL.Image.Image, head: bytes) -> tuple[float, float] | None:
+    """ITK heeds a JPEG's own, and a PNG's chunk sCAL, whose unit it takes to be millimetres."""
+    if picture.format == "PNG" and (chunk := re.search(rb"\0\0\0(.)sCAL.", head, re.DOTALL)):
+        across, down = map(float, head[chunk.end() :][: ord(chunk[1]) - 1].split(b"\0"))
+        return converted(1 / across, "inch", "mm"), converted(1 / down, "inch", "mm")
     dpi = picture.info.get("dpi", (0, 0))
     return dpi if picture.info.get("jfif_unit") and all(dpi) else None
 

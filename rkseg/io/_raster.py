@@ -101,6 +101,10 @@ class Raster:
         )
 
 
+def abridged(names: Sequence[str], most: int = 12) -> str:
+    return ", ".join([*names[:most], "..."] if len(names) > most else names)
+
+
 def as_lines(text: Mapping[str, str]) -> str:
     """For a format that has a field of free text, and no keys."""
     return "\n".join(f"{key} {value}" for key, value in text.items())

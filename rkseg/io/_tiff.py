@@ -48,12 +48,13 @@ def read(stream: BinaryIO, most: int) -> Raster:
         stack = np.stack(arrays) if len(parts) > 1 else arrays[0][np.newaxis]
         long = "".join(a for a, n in zip(axes, shape, strict=True) if n > 1)
         described = (tiff.shaped_metadata or [{}])[0]
+        in_colours = (tiff.imagej_metadata or {}).get("mode") in ("composite", "color")
         array, has_channels = (squeezed(stack), None) if unnamed else arranged(stack, axes)
         raster = Raster(
             array,
             has_channels,
             alpha=channels == page.samplesperpixel and any(page.extrasamples[-1:]),
-            paged=len(long) == 3 and long[0] in "CS",
+            paged=len(long) == 3 and long[0] in "CS" and not in_colours,
             lossy=page.compression in _JPEG,
             geometry=_geometry(tiff, page, timed="T" in long),
             text=from_lines(page.software) | {CANVAS_KEY: str(described.get(CANVAS_KEY, ""))},

@@ -110,7 +110,7 @@ def _meant(colours: Integers, which: Integers, known: Integers, lossy: bool) -> 
     solid = np.bincount(which[interior], minlength=len(colours)) > _INTERIOR * counts
     gaps, closest = spatial.KDTree(known).query(colours, p=np.inf)
     # Between two colours, a blend can pass for black or white.
-    recognised = (gaps <= SAME_BRUSH) & (grey.all() | (bright & ~grey))
+    recognised = (gaps <= SAME_BRUSH) & (grey.all() | ~_are_grey(known)[closest])
     classes: list[int] = []
     candidates = np.flatnonzero(solid | recognised)
     for k in sorted(candidates, key=lambda k: -counts[k] if solid[k] else gaps[k]):
@@ -125,7 +125,9 @@ def _meant(colours: Integers, which: Integers, known: Integers, lossy: bool) -> 
     few = counts[stray].sum() < _SPECKS * counts[bright].sum()
     specks = few and shades[stray].all() and gaps[stray].any()
     blurred = lossy or np.sum(stray & bright & ~solid) >= (3 if grey.all() else 9)
-    if not specks and (not blurred or counts[stray & solid].sum() > counts[stray & ~solid].sum()):
+    # Shades that fill regions are classes, unless lossy coding has shifted a colour in blocks.
+    filled = counts[stray & solid].sum() > counts[stray & ~solid].sum()
+    if not specks and (not blurred or (filled and (grey.all() or not lossy))):
         return None
     if counts[offsets > SAME_BRUSH].sum() > which.size / 3:
         raise ValueError("it looks like a photograph, and not like a mask")

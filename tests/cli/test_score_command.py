@@ -61,7 +61,7 @@ def test_distances_are_in_the_files_unit(capsys):
 
 
 def test_other_numbers_and_sizes_are_named(capsys):
-    save("a", SQUARE + 1, SQUARE)
+    save("a", 2 * SQUARE, SQUARE)
     assert "number their classes alike" in scored(capsys)[1]
     save("a", SQUARE[1:], SQUARE)
     assert main(["score", "found", "true"]) == 2

@@ -175,6 +175,10 @@ def test_one_colour_on_black_is_the_object_and_several_need_colours():
         ([0, 1, 255], [0, 1, 255], [100, 100, 100]),
         ([0, 1, 2], [0, 127, 255], [100, 100, 100]),
         ([0, 128, 0], [0, 128, 255], [89.35, 100, 0]),  # A class that the masks miss
+        ([0, 100, 0], [0, 100, 255], [89.35, 100, 0]),
+        ([0, 254, 0], [0, 254, 255], [89.35, 100, 0]),
+        ([0, 1, 2], [0, 60, 255], [100, 100, 100]),
+        ([0, 20, 0], [0, 20, 255], [100, 100]),  # VOC's last class
         ([0, 1, 0], [0, 1, 255], [100, 100]),  # Pixels to ignore
         ([0, 255, 0], [0, 1, 255], [100, 100]),
     ],
@@ -183,6 +187,48 @@ def test_255_is_ignored_only_where_it_is_no_class(ours, theirs, expected):
     picture(TRUTH, ours).save("mask.png")
     picture(TRUTH, theirs).save("truth.png")
     assert dice("mask.png", "truth.png") == pytest.approx(expected, abs=0.5)
+
+
+@pytest.mark.parametrize("white", [1, 255])
+def test_a_grey_rim_is_left_out_when_it_is_named(white, capsys):
+    rim = ndimage.binary_dilation(OBJECT, iterations=3) & (OBJECT == 0)
+    picture(np.where(rim, 2, OBJECT), [0, 255, 128]).save("truth.png")
+    picture(OBJECT | (rim & (Y < 40)), [0, white]).save("mask.png")
+    main(["score", "mask.png", "truth.png"])
+    assert "score with --ignore" in capsys.readouterr().err
+    assert main(["score", "mask.png", "truth.png", "--ignore", "128"]) == 0
+    assert json.loads(capsys.readouterr().out)["pooled_miou"] == 100
+
+
+@pytest.mark.parametrize("labels", [OBJECT, 1 - OBJECT])
+@pytest.mark.parametrize("colours", [[BLUE, RED], [RED, BLUE]])
+@pytest.mark.parametrize("white", [1, 255])
+def test_two_brushes_against_one_object(labels, colours, white):
+    painted("mask.png", np.roll(labels, 3, axis=0), colours)
+    picture(labels, [0, white]).save("truth.png")
+    expected = [100 * np.mean(np.roll(labels, 3, axis=0)[labels == k] == k) for k in (0, 1)]
+    assert dice("mask.png", "truth.png") == pytest.approx(expected, abs=0.01)
+
+
+def test_two_classes_of_one_size_are_not_guessed():
+    painted("mask.png", np.uint8(X < 55), [BLUE, RED])
+    picture(np.uint8(X < 65), [0, 255]).save("truth.png")
+    with pytest.raises(ValueError, match="save both with the same values"):
+        dice("mask.png", "truth.png")
+
+
+def test_colours_that_are_matched_by_their_numbers_say_so():
+    painted("mask.png", TRUTH, [BLUE, RED, GREEN])
+    picture(TRUTH, [1, 2, 3]).save("truth.png")
+    assert "2 '#00c800'" in datasets.score_masks("mask.png", "truth.png")["notes"][0]
+
+
+@pytest.mark.parametrize("name", ["truth.jpg", "truth.webp"])
+def test_a_blend_of_two_colours_is_not_a_white_class(name):
+    colours = [BLUE, RED, (255, 255, 0)]
+    painted("mask.png", TRUTH, colours)
+    picture(TRUTH, colours).save(name)
+    assert dice("mask.png", name) == pytest.approx([100] * 3, abs=2)
 
 
 def test_thin_classes_and_many_small_ones_are_not_noise():

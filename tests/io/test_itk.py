@@ -50,6 +50,7 @@ IMAGES = {
     "a.png": Image.fromarray(VOLUME[0]).save,
     "dpi.jpg": lambda path: Image.fromarray(VOLUME[0]).save(path, dpi=(300, 150)),
     "dpi.tif": lambda path: Image.fromarray(VOLUME[0]).save(path, dpi=(300, 150)),
+    "itk.png": by_itk(VOLUME[0]),
     "stack.tif": lambda path: tifffile.imwrite(path, VOLUME),
     "itk.tif": by_itk(VOLUME),
     "itk.nrrd": by_itk(VOLUME[0]),
@@ -66,6 +67,7 @@ IMAGES = {
     "metres.nii": nifti(VOLUME, unit="meter"),
     "no form.nii": nifti(VOLUME, None, unit="micron"),
     "two forms.nii": nifti(VOLUME, qform=PLAIN),
+    "sheared.nii": nifti(VOLUME, PLAIN + 0.3 * np.eye(4, k=1), PLAIN, code="scanner"),
     "scanner's sform.nii": nifti(VOLUME, qform=PLAIN, code="scanner"),
 }
 
@@ -97,6 +99,14 @@ def test_a_tiff_mask_reads_as_labels_on_its_image(tmp_path, name):
     io.write_mask(mask := tmp_path / "mask.tif", labels, like=image)
     assert_same_place(sitk.ReadImage(mask), sitk.ReadImage(path))
     np.testing.assert_array_equal(sitk.GetArrayFromImage(sitk.ReadImage(mask)), labels)
+
+
+def test_a_segmentation_of_a_tilted_picture_lies_where_itk_puts_the_picture(tmp_path):
+    IMAGES["picture.nii"](path := tmp_path / "a.nii")
+    io.write_mask(mask := tmp_path / "mask.seg.nrrd", VOLUME[0], like=io.read_image(path))
+    corner = sitk.ReadImage(path).TransformIndexToPhysicalPoint((16, 15))
+    found = sitk.ReadImage(mask).TransformIndexToPhysicalPoint((16, 15, 0))
+    assert found == pytest.approx((*corner, 0), abs=1e-4)
 
 
 @pytest.mark.parametrize("labels", [VOLUME, VOLUME[0]])

@@ -9,7 +9,7 @@ import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rkseg import datasets, io
+from rkseg import datasets, io, segment
 from rkseg._cli import main
 
 NAMES = ["background", "côte", "肝臓"]
@@ -120,7 +120,12 @@ def test_a_mask_keeps_the_names_and_is_scored_by_them(tmp_path, capsys, suffix):
     assert main(["score", str(mask), str(truth)]) == 0
     per_class = json.loads(capsys.readouterr().out)["per_class"]
     assert [*per_class] == ["0", *NAMES[1:]]
-    assert min(scores["dice"] for scores in per_class.values()) > 90
+    labels = io.read_scribbles(strokes, io.read_image(image)).values
+    found = segment(IMAGE, labels, unlabelled=0, spacing=(2, 0.5, 0.5), many_objects=True).labels
+    for k, name in enumerate(per_class):
+        ours, theirs = found == labels[k == STROKES][0], k == TRUTH
+        dice = 200 * np.sum(ours & theirs) / (ours.sum() + theirs.sum())
+        assert per_class[name]["dice"] == pytest.approx(dice, abs=0.01)
     if suffix.endswith("nrrd"):
         assert "Segment0_Name:=肝臓\nSegment0_Color:=0 0.50".encode() in mask.read_bytes()
 

@@ -226,3 +226,16 @@ def test_pixels_are_in_memory_and_in_this_machines_byte_order(tmp_path):
     path.write_bytes(bytes(path.stat().st_size))
     np.testing.assert_array_equal(image.pixels, VOLUME)
     assert read_image(slicer(tmp_path / "a.nrrd", VOLUME.astype(">u2"))).pixels.dtype == np.uint16
+
+
+@pytest.mark.parametrize("mode", ["composite", "grayscale"])
+def test_labels_on_one_page_of_fijis_channels(tmp_path, mode):
+    """tifffile marks a plain stack as channels too, but never asks to show them in colours."""
+    pages = np.random.default_rng(0).integers(999, size=(3, 20, 24), dtype=np.uint16)
+    labels = np.zeros(pages.shape, np.int32)
+    labels[1, 4, 2:9], labels[1, 9, 2:9] = 1, 2
+    tifffile.imwrite(tmp_path / "a.tif", pages, imagej=True, metadata={"mode": mode})
+    tifffile.imwrite(tmp_path / "s.tif", labels, photometric="minisblack")
+    found = read_scribbles(tmp_path / "s.tif", read_image(tmp_path / "a.tif"))
+    np.testing.assert_array_equal(found.values, labels[1] if mode == "composite" else labels)
+    assert any("pages as slices" in note for note in found.image.notes) == (mode == "grayscale")
