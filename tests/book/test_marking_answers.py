@@ -3,6 +3,7 @@
 import copy
 import json
 import random
+import textwrap
 
 import pytest
 from nbformat.v4 import new_code_cell as code
@@ -230,6 +231,11 @@ RIGHT_SOMEWHERE = {
     "a fix under a magic": wrong().after(None, code(f"%%time\n{RIGHT}")),
     "a fix in a written answer": wrong().set("1-experiment", source=f"Mended:\n```\n{RIGHT}\n```"),
     "a fix in comments": wrong().after(None, code("# " + RIGHT.replace("\n", "\n# "))),
+    "a fix in a string": wrong().set("1-choice", source=f"{WRONG}\n'''\n{RENAMED}\n'''"),
+    "a fix after the return": wrong().set("1-choice", source=WRONG + RIGHT.partition(":")[2]),
+    "pasted inside the stub": wrong().set(
+        "1-choice", source="def choose_gamma(*given):\n" + textwrap.indent(RIGHT, "    ")
+    ),
     "a fix in words": wrong().after("1-choice", "I meant argmin."),
     "a script beside it": wrong().after("1-choice", code("gamma = min([1, 2])")),
     "another name, in its cell": but("1-choice").set(
@@ -345,6 +351,12 @@ def test_a_wrong_or_blank_answer_needs_no_person():
     assert automatic(result) == [1, 3, 2, 2, 0]
     assert result.answers["1-form"].mark == 0
     assert not result.problems
+
+
+def test_an_inner_helper_and_the_stubs_last_line_are_accounted_for():
+    inner = HELPED.replace("### BEGIN SOLUTION", "def best(errors): return np.argmax(errors)")
+    source = inner.replace("### END SOLUTION", "raise NotImplementedError()")
+    assert automatic(marked(Notebook().set("1-choice", source=source))) == [1, 3, 2, 2, 0]
 
 
 def test_pictures_and_outputs_go_with_their_answer():

@@ -27,6 +27,10 @@ def test_a_formula_is_passed_on_whole(before):
         assert formulas(before + environment) == [environment]
 
 
+def test_a_quotations_marks_are_left_out_of_its_formula():
+    assert formulas("So\n> by $$a\n> + b\n> > c$$") == ["a\n + b\n > c"]
+
+
 @pytest.mark.parametrize(
     "text", ["`$a<b$`", "```\n$a<b$\n```", "    $a<b$", r"\$a<b\$", "$a<b\n\n$", "[1]: $a<b"]
 )

@@ -7,11 +7,12 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 
 from .locating import Cell, Work, parsed
 
 _CODE_IN_PROSE = re.compile(r"\bdef +\w+ *\(|^[ \t#]*(```|return\b)", re.MULTILINE)
-_COMMENT = re.compile(r"#|\"\"\"|'''")
+_COMMENTED = re.compile(r"^.*?(?:#|(\"\"\"|''')(?s:.*?)\1).*", re.MULTILINE)  # Whole lines
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 Versions = dict[str, dict[str, ast.stmt]]  # For each name, the distinct statements that bind it
@@ -53,7 +54,7 @@ def beside_blank_text(work: Work) -> Iterator[str]:
 
 
 def _stray_definitions(work: Work, question: str) -> Iterator[str]:
-    """Second versions, functions that may be the answer under another name, and scripts."""
+    """Second versions, functions that may be the answer by another name, scripts and dead code."""
     handout = work.handout
     statements = [(cell, s) for cell in work.cells for s in _own_statements(cell, work)]
     versions: Versions = defaultdict(dict)
@@ -70,6 +71,19 @@ def _stray_definitions(work: Work, question: str) -> Iterator[str]:
         if _is_function(statement) or not (has_a_purpose or _is_import(statement)):
             for name in sorted(_bound(statement) - accounted):
                 yield f"the answer may lie in {name}"
+        if _bound(statement) & accounted and _has_dead_code(statement):
+            yield f"a part of {_quoted(cell)} is never run"
+
+
+def _has_dead_code(statement: ast.stmt) -> bool:
+    """An inner function that nothing uses, or more than the handout's `raise` after a `return`."""
+    functions = [node for node in ast.walk(statement) if isinstance(node, ast.FunctionDef)]
+    inner = {function.name for function in functions[1:]}
+    return bool(inner - _names(statement, ast.Load)) or any(
+        isinstance(first, ast.Return) and not isinstance(second, ast.Raise)
+        for function in functions
+        for first, second in pairwise(function.body)
+    )
 
 
 def _adds_something(cell: Cell, work: Work) -> bool:
@@ -78,10 +92,10 @@ def _adds_something(cell: Cell, work: Work) -> bool:
 
 
 def _prose(cell: Cell, work: Work) -> list[str]:
-    """The student's own lines of text, which in code are those with a comment or a docstring."""
-    lines = [line.strip() for line in cell.source.splitlines()]
-    own = [line for line in lines if line and line not in work.handout.known_lines]
-    return [line for line in own if not cell.is_code or _COMMENT.search(line)]
+    """The student's own lines of text, which in code are those of comments and long strings."""
+    texts = [m[0] for m in _COMMENTED.finditer(cell.source)] if cell.is_code else [cell.source]
+    lines = [line.strip() for text in texts for line in text.splitlines()]
+    return [line for line in lines if line and line not in work.handout.known_lines]
 
 
 def _own_statements(cell: Cell, work: Work) -> list[ast.stmt]:

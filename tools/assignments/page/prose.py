@@ -66,11 +66,18 @@ def _image(_: object, tokens: Sequence[Token], place: int, __: object, state: di
     return str(_picture(name, state["pictures"][name]))
 
 
+def _tex(formula: re.Match[str]) -> str:
+    """In a quotation, the > that starts each line is no part of the formula."""
+    start_of_line = formula.string.rfind("\n", 0, formula.start()) + 1
+    tex = formula[str(formula.lastgroup)]
+    return tex.replace("\n>", "\n") if formula.string.startswith(">", start_of_line) else tex
+
+
 def _text(_: object, tokens: Sequence[Token], place: int, __: object, state: dict) -> str:
     def put_back(stand_in: re.Match[str]) -> str:
         formula = state["formulas"][int(stand_in[1])]
         kind = "inline" if formula.lastgroup.startswith("inline") else "display"
-        return Markup('<span class="math {}">{}</span>').format(kind, formula[formula.lastgroup])
+        return Markup('<span class="math {}">{}</span>').format(kind, _tex(formula))
 
     return _STAND_IN.sub(put_back, str(escape(tokens[place].content)))
 
