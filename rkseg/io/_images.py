@@ -85,9 +85,7 @@ def from_raster(raster: Raster, axes: int | None = None) -> Image:
     notes, open_question = [*raster.notes], raster.paged or raster.channels is None
     if raster.paged and axes == 3:
         pixels = np.ascontiguousarray(raster.pages())
-        notes.append(
-            "took its pages as slices; if they are channels, give 2-D scribbles"
-        )
+        notes.append("took its pages as slices; if they are channels, give 2-D scribbles")
     else:
         pixels = raster.image()
         if raster.keeps_alpha():
