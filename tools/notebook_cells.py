@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import pairwise, takewhile
+from itertools import pairwise, zip_longest
 
 import jupytext
 from nbformat import NotebookNode
@@ -58,12 +58,14 @@ def cells(
 
 
 def _own_cells(page: Page, names: Mapping[str, str]) -> Iterator[NotebookNode]:
-    pieces = _pieces(page, names)
-    for piece in pieces:
-        if piece == "solution-start":
-            yield from _solution(list(takewhile(lambda part: part != "solution-end", pieces)))
+    since_gate: list[NotebookNode] = []
+    for piece in _pieces(page, names):
+        if isinstance(piece, str):
+            yield from _solution(since_gate) if piece == "solution-end" else since_gate
+            since_gate = []
         else:
-            yield piece
+            since_gate.append(piece)
+    yield from since_gate
 
 
 def _pieces(page: Page, names: Mapping[str, str]) -> Iterator[NotebookNode | str]:
@@ -121,7 +123,7 @@ def _solution(parts: list[NotebookNode]) -> Iterator[NotebookNode]:
     """Each cell folds by itself, since stepping into a folded heading would open it."""
     if parts[0].cell_type == "code":
         parts = [new_markdown_cell(), *parts]
-    for part, following in pairwise([*parts, None]):
+    for part, following in zip_longest(parts, parts[1:]):
         if part.cell_type == "code":  # Running a cell unfolds its output, so it must have none.
             yield _hidden(f"%%capture\n{part.source}", [NOT_COMPARED])
             continue

@@ -4,6 +4,7 @@ import io
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -24,7 +25,7 @@ _WIDTH, _HEIGHT = 8.0, 3.3
 _LETTER, _LINE = 0.09, 0.21  # Of a title
 _NARROWEST, _WIDEST = 1.4, 2.7  # Of a panel
 
-STYLE = {
+STYLE: dict[Any, Any] = {
     "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.right": False,
     "axes.spines.top": False,
