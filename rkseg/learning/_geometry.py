@@ -1,5 +1,6 @@
 """Bring scans to one orientation and one spacing, however their files store them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,7 +43,7 @@ class Geometry:
     #: The direction in the body of each axis, such as "SAR": superior, anterior, right
     orientation: str | None = None
     slice_axis: int = 0  # In that orientation, for a volume whose spacing does not tell
-    spacing: float | None = None  # Of the pixels within a slice
+    spacing: Spacing | None = None  # Of the rows and the columns within a slice
 
     def axes(self, dimensions: int, affine: NDArray | None, spacing: Spacing | None) -> Axes:
         """What takes an image to this orientation, with any slices first."""
@@ -54,15 +55,20 @@ class Geometry:
 
     def zoom(self, spacing: Spacing) -> NDArray[np.float64]:
         """The factors that take a slice's rows and columns to this spacing, or else to squares."""
-        within = np.array(spacing[-2:])
+        own = np.array(spacing[-2:])
         if self.spacing is None:
-            return within / within.min()
-        if not 1 / MOST_ZOOM <= within.min() / self.spacing <= MOST_ZOOM:
+            return np.minimum(own / own.min(), MOST_ZOOM)
+        zoom = own / self.spacing
+        if zoom.max() > MOST_ZOOM or zoom.min() < 1 / MOST_ZOOM:
             raise ValueError(
-                f"its pixels are {within.min():.3g} mm apart, and those of the training images "
-                f"{self.spacing:.3g} mm; correct the spacing in its file, or train at its scale"
+                f"its pixels are {spelled(own)}, and those of the training images "
+                f"{spelled(self.spacing)}; correct the spacing in its file, or train at its scale"
             )
-        return within / self.spacing
+        return zoom
+
+
+def spelled(spacing: Iterable[float]) -> str:
+    return " by ".join(f"{step:.3g}" for step in spacing) + " mm"
 
 
 def orientation_of(dimensions: int, affine: NDArray | None) -> str | None:

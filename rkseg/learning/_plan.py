@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from ..losses import LOSSES
-from ._geometry import Geometry
+from ._geometry import Geometry, spelled
 from ._intensities import Intensities
 from ._teachers import Teacher
 
@@ -99,7 +99,7 @@ class Plan:
             return f"whole scenes, resized to about {self.crop} pixels a side"
         parts = ["full resolution" if self.shrink == 1 else f"shrunk {self.shrink:g} times"]
         if self.geometry and self.geometry.spacing:
-            parts.append(f"pixels {self.geometry.spacing * self.shrink:.3g} mm apart")
+            parts.append(f"pixels of {spelled(self.shrink * x for x in self.geometry.spacing)}")
         if self.volumes:
             parts.append("slice by slice")
         return ", ".join(parts)

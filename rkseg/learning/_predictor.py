@@ -58,9 +58,10 @@ class Predictor(torch.nn.Module):
 
     def probabilities(self, image: io.Image) -> NDArray[np.float32]:
         """(K, *space), before any clean-up."""
-        slices = self._sliced(image)
-        found = np.empty((*slices.space, self.plan.classes), np.float32)
+        slices, found = self._sliced(image), np.empty(0, np.float32)
         for index, window, v in self._parts(slices):
+            if not found.size:  # A bare network's classes are not known until it has run.
+                found = np.empty((*slices.space, len(v)), np.float32)
             slices.laid_out(found)[index][window] = np.moveaxis(v, 0, -1)
         return np.ascontiguousarray(np.moveaxis(found, -1, 0))
 

@@ -18,7 +18,6 @@ from . import _devices
 from ._checkpoint import History
 from ._epochs import Data, Epochs
 from ._fit import fit
-from ._networks import logits_of
 from ._plan import Plan, Regime
 from ._predictor import Predictor
 from ._steps import Stepper
@@ -184,20 +183,10 @@ def predict(network: torch.nn.Module, image: ArrayLike, *, size: int = 64) -> ND
         network.eval()
         if isinstance(network, Predictor):
             return network.probabilities(pixels)
-        return _on_squares(network, pixels, checks.whole("size", size, 1)).probabilities(pixels)
+        channels = np.atleast_3d(pixels.pixels).shape[-1]
+        if pixels.pixels.ndim == 2:  # Grey fills as many channels as the first filters have.
+            channels = next((x.shape[1] for x in network.parameters() if x.ndim == 4), 1)
+        plan = Plan(regime=Regime.SQUARES, channels=channels, crop=checks.whole("size", size, 1))
+        return Predictor(network, plan).probabilities(pixels)
     finally:
         network.train(was_training)
-
-
-@torch.no_grad()
-def _on_squares(network: torch.nn.Module, image: io.Image, size: int) -> Predictor:
-    """A bare network does not say what it takes and gives, so it is looked at and tried."""
-    filters = (weights for weights in network.parameters() if weights.ndim == 4)
-    channels = np.atleast_3d(image.pixels).shape[-1]
-    if image.pixels.ndim == 2:
-        channels = next((weights.shape[1] for weights in filters), 1)
-    blank = torch.zeros(1, channels, size, size, device=_devices.of(network))
-    classes = logits_of(network, blank).shape[1]
-    return Predictor(
-        network, Plan(regime=Regime.SQUARES, channels=channels, classes=classes, crop=size)
-    )

@@ -14,7 +14,7 @@ from .._base.checks import NO_LABEL, Floats
 from .._base.resampling import resampled_strokes
 from ..datasets import Sample
 from . import _geometry, _symmetry
-from ._geometry import Geometry
+from ._geometry import Geometry, Spacing
 from ._intensities import Intensities, Levels
 from ._labels import Labels, drawn_classes, labels_of, separate, strokes_on
 from ._plan import Plan, Regime
@@ -22,6 +22,7 @@ from ._preprocessing import Slices, sliced_sample, spacing_of
 
 RADII = (2, 4, 8, 16, 32, 64, 128)  # At which strokes are compared with their surroundings
 _MEASURED = 32  # Images, spread over the set
+_Grid = tuple[int, NDArray | None, Spacing | None]  # An image's dimensions, affine and spacing
 
 
 @dataclass
@@ -63,7 +64,8 @@ def survey(
     """With `masks`, the network will learn from those, so they are checked and hashed too."""
     found, digest = Survey(np.zeros(classes, int)), hashlib.sha256()
     with_channels: dict[int, str] = {}  # An image for each number of them
-    orientations, spacings, scribbled = Counter[str](), [], []
+    grids: list[_Grid] = []
+    scribbled = []
     quiet = None if progress else True
     for index, sample in enumerate(tqdm(samples, "surveying", leave=False, disable=quiet)):
         labels = labels_of(sample, classes, mask=masks)
@@ -74,10 +76,7 @@ def survey(
         found.volumes |= labels.ndim == 3
         if (labels != NO_LABEL).any():
             scribbled.append(index)
-        if orientation := _geometry.orientation_of(labels.ndim, sample.affine):
-            orientations[orientation] += 1
-        if spacing := spacing_of(sample, labels.ndim):
-            spacings.append(min(spacing))
+        grids.append((labels.ndim, sample.affine, spacing_of(sample, labels.ndim)))
     if len(with_channels) > 1 and {*with_channels} != {1, 3}:  # Grey may stand among colour.
         told = " and ".join(f"{name} has {count}" for count, name in with_channels.items())
         raise ValueError(f"the images differ in their channels: {told}; all need as many")
@@ -87,13 +86,12 @@ def survey(
 
     spread = np.unique(np.linspace(0, len(scribbled) - 1, _MEASURED).round().astype(int))
     measured = [scribbled[n] for n in spread]
-    commonest = max(orientations, key=lambda name: (len(name), orientations[name]), default=None)
-    found.geometry = Geometry(commonest)
+    orientation = _commonest_orientation(grids)
+    found.geometry = Geometry(orientation)
     if found.volumes:
-        votes = Counter(_slice_axis(samples[index], classes, commonest) for index in measured)
-        found.geometry = replace(found.geometry, slice_axis=votes.most_common(1)[0][0])
-    if spacings and max(spacings) <= _geometry.MOST_ZOOM * min(spacings):
-        found.geometry = replace(found.geometry, spacing=float(np.median(spacings)))
+        votes = Counter(_slice_axis(samples[index], classes, orientation) for index in measured)
+        found.geometry = Geometry(orientation, slice_axis=votes.most_common(1)[0][0])
+    found.geometry = replace(found.geometry, spacing=_median_spacing(grids, found.geometry))
 
     as_scanned = Plan(
         regime=Regime.LARGE_OBJECTS,
@@ -117,6 +115,22 @@ def _fingerprint(image: NDArray, labels: Labels) -> bytes:
     digest = hashlib.sha256(np.ascontiguousarray(image).data)
     digest.update(labels.tobytes())
     return digest.digest()
+
+
+def _commonest_orientation(grids: list[_Grid]) -> str | None:
+    """That of the volumes, if there are pictures too."""
+    counts = Counter(
+        _geometry.orientation_of(dimensions, affine) for dimensions, affine, _ in grids
+    )
+    return max(filter(None, counts), key=lambda name: (len(name), counts[name]), default=None)
+
+
+def _median_spacing(grids: list[_Grid], geometry: Geometry) -> Spacing | None:
+    """Within the slices. Files that are far apart cannot all be right, and then none counts."""
+    within = np.array([geometry.axes(*grid).of(grid[2])[-2:] for grid in grids if grid[2]])
+    if not within.size or (within.max(axis=0) > _geometry.MOST_ZOOM * within.min(axis=0)).any():
+        return None
+    return tuple(np.median(within, axis=0).tolist())
 
 
 def _slice_axis(sample: Sample, classes: int, orientation: str | None) -> int:

@@ -79,7 +79,9 @@ def test_the_spacing_does_not_matter(on_kidneys, seed, zoom):
 
 
 def test_a_spacing_in_the_wrong_unit_is_refused(on_kidneys):
-    with pytest.raises(ValueError, match=r"0.001 mm apart, and those of the training images 1 mm"):
+    with pytest.raises(
+        ValueError, match=r"0.001 by 0.001 mm, and those of the training images 1 by 1"
+    ):
         on_kidneys.predict(io.Image(kidneys(0).image, (0.004, 0.001, 0.001)))
 
 
