@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 _SAMPLED = 2**20  # Values from which the percentiles and the noise are taken
 _ROUNDING = 0.3  # The noise that an image has for being stored in whole numbers
@@ -54,9 +55,15 @@ class Intensities:
         width, ground = self._least_width(own) if self.training else (0, 0)
         if own.high > own.low and own.high - own.low >= width:
             return own.low, own.high
-        width = width or 1
+        width = max(width, self._lone_contrast(planes, own)) or 1
         low = float(np.clip(own.median - ground * width, own.high - width, own.low))
         return low, low + width
+
+    def _lone_contrast(self, planes: NDArray, own: Levels) -> float:
+        """That of objects too few to move a percentile, up to the most that training showed."""
+        usual = [(one.high - one.low) / one.noise for one in self.training if one.noise]
+        smooth = (ndimage.uniform_filter(plane.astype(np.float32), (3, 3, 1)) for plane in planes)
+        return min(float(max(map(np.ptp, smooth))), max(usual, default=0) * own.noise)
 
     def _least_width(self, own: Levels) -> tuple[float, float]:
         """And where the median belongs in it, from 0 in a dark field to 1 in a bright one."""

@@ -109,7 +109,7 @@ def test_an_empty_field_stays_empty_at_any_exposure(on_cells, seed, gain, ground
 def test_a_lone_cell_is_found_as_it_is_in_a_crowd(on_cells, seed, gain):
     run, contrast = on_cells
     for count, side in ((1, 256), (20, 96)):
-        assert dice(run, field(seed, count, side, contrast=contrast, gain=gain)) > 0.75
+        assert dice(run, field(seed, count, side, contrast=contrast, gain=gain)) > 0.8
 
 
 def test_an_image_that_is_much_noisier_is_not_taken_for_empty(on_cells):
