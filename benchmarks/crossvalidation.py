@@ -24,7 +24,7 @@ from rkseg.datasets import Sample
 from rkseg.learning import Run
 from rkseg.learning._planning import Options, make_plan
 from rkseg.learning._survey import Survey, survey
-from rkseg.losses._regularised import chan_vese_with, gated_crf_with
+from rkseg.losses import chan_vese, gated_crf
 
 from . import jobs, table
 from .jobs import Candidates, Job
@@ -79,8 +79,8 @@ def fit(job: Job) -> Run:
     if job.weight is not None:
         options |= {"weight": job.weight}
     with_other: dict[str, Callable] = {
-        "gated-crf": partial(gated_crf_with, space=job.other or 0),
-        "pce-cv": partial(chan_vese_with, ratio=job.other or 0),
+        "gated-crf": partial(gated_crf, sigma=job.other or 0),
+        "pce-cv": partial(chan_vese, ratio=job.other or 0),
     }
     samples, found = training_set(fold)
     return jobs.train(job, samples, make_plan(found, options), with_other.get(job.arm))[0]

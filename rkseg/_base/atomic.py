@@ -7,7 +7,7 @@ import sys
 import time
 import uuid
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -16,35 +16,29 @@ if sys.platform != "win32":
 
 _PAUSES = (0.01, 0.1, 0.4, 1.5)  # seconds
 _MACHINE = f"{zlib.crc32(platform.node().encode()):08x}"
-_PART = re.compile(r"\.(?:([0-9a-f]{8})-)?[0-9a-f]{32}\.part")
+_PART = re.compile(r"\.([0-9a-f]{8})-[0-9a-f]{32}\.part")
 _ABANDONED = 3600  # seconds
 _crowded: set[Path] = set()  # Folders that take too long to list at every write
 
 
-def write_atomically(contents: Mapping[Path, bytes] | Iterable[tuple[Path, bytes]]) -> None:
-    """Write every file beside its place, and move them in only when all are whole.
-
-    Pairs of a path and its content are taken one at a time, so they need not all be in memory.
-    """
-    partial: dict[Path, Path] = {}
-    folders: set[Path] = set()
+def write_atomically(contents: Mapping[Path, bytes]) -> None:
+    """Write every file beside its place, and move them in only when all are whole."""
+    parts = {path: path.with_name(f".{_MACHINE}-{uuid.uuid4().hex}.part") for path in contents}
     with ExitStack() as stack:
-        for path, content in contents.items() if isinstance(contents, Mapping) else contents:
-            if path.parent not in folders:
-                folders.add(path.parent)
-                sweep(path.parent)
-                stack.enter_context(_locked(path.parent, alone=False))
-            partial[path] = path.with_name(f".{_MACHINE}-{uuid.uuid4().hex}.part")
-            stack.callback(_remove, partial[path])
+        for folder in {path.parent for path in contents}:
+            _sweep(folder)
+            stack.enter_context(_locked(folder, alone=False))
+        for path, part in parts.items():
+            stack.callback(_remove, part)
             try:
-                partial[path].write_bytes(content)
+                part.write_bytes(contents[path])
             except OSError as error:
                 raise OSError(f"cannot write {path}: {error.strerror}") from error
-        for path, part in partial.items():
+        for path, part in parts.items():
             _replace(part, path)
 
 
-def sweep(folder: Path) -> None:
+def _sweep(folder: Path) -> None:
     """Remove the partial files that a killed process left in a folder.
 
     Writers share a lock on the folder, so whoever gets it alone knows that this machine's are
@@ -59,7 +53,7 @@ def sweep(folder: Path) -> None:
         with _locked(folder, alone=True) as alone:
             for part in parts:
                 old = time.time() - (folder / part[0]).stat().st_mtime > _ABANDONED
-                if old or (alone and part[1] in (None, _MACHINE)):
+                if old or (alone and part[1] == _MACHINE):
                     _remove(folder / part[0])
 
 

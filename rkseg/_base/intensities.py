@@ -1,6 +1,6 @@
 """An image's working range, free of the values that would flatten the rest of it.
 
-There are three kinds. A *stray* is a hot or dead pixel: at most three touching pixels of a slice,
+There are three kinds. A *hot or dead pixel* is at most three touching pixels of a slice,
 far outside the range of everything larger. *No-data* is NaN, an infinity, or a fill value such as
 −9999. A *plateau* is any other region of one value, far from all the rest, such as a saturated
 object. An image with none of them is left exactly as it is.
@@ -16,20 +16,22 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
 _OBJECT = 4  # So many touching pixels are something real.
-_STRAY_GAP, _PLATEAU_GAP = 1.5, 10.0  # From the rest, in multiples of the rest's own range
+_HOT_GAP, _PLATEAU_GAP = 1.5, 10.0  # From the rest, in multiples of the rest's own range
 _FILL_VALUES = (-999, -9999, -99999, -999999, -(2**15), 1 - 2**15, -(2**31), 1 - 2**31)
-_CHUNK = 1 << 20  # values
+_FILL_FATE = "count as no-data (a fill value)"
+_PLATEAU_FATE = "are brought nearer, as saturation or no-data"
+_CHUNK, _SAMPLED = 1 << 20, 1 << 17  # values
 _AROUND = [step for step in itertools.product((-1, 0, 1), repeat=2) if any(step)]
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class Outliers:
     #: The working range: the least and the greatest value of the mended image.
     low: float
     high: float
     #: What the user should be told. It is empty if there is nothing to mend.
     notes: tuple[str, ...] = ()
-    strays: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))  # Flat positions
+    hot: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))  # Flat positions
     fills: tuple[float, ...] = ()
     plateaus: tuple[float, ...] = ()
 
@@ -37,65 +39,62 @@ class Survey:
         return ~_usable(values, self.fills)
 
 
-def survey(image: ArrayLike, *, channels: bool) -> Survey:
-    """Find the working range of an image of shape ([slices,] rows, columns[, channels]).
+def find_outliers(image: ArrayLike, *, channels: bool) -> Outliers:
+    """Those of an image of shape ([slices,] rows, columns[, channels]), over all its channels.
 
-    All channels share it. It takes a few passes over a contiguous image, and no copy of it.
+    It takes a few passes over a contiguous image, and no copy of it.
     """
     stack = _stack(np.asarray(image), channels)
     flat = stack.ravel()
-    low, high, holes = float(flat.min()), float(flat.max()), 0
+    low, high, notes = float(flat.min()), float(flat.max()), []
     if not math.isfinite(low) or not math.isfinite(high):
         low, high, holes = _extent(flat, (), -math.inf, math.inf)
-    notes = [f"NaN and infinities count as no-data (it has {holes:,})"] if holes else []
-    sample = flat[:: 1 + 2 * (flat.size >> 17)]
+        notes.append(f"NaN and infinities count as no-data (it has {holes:,})")
+    sample = flat[:: 1 + 2 * (flat.size // _SAMPLED)]
     sample = sample[_usable(sample, (low, high))].astype(float)
-    if sample.size:
-        least, most = map(float, np.quantile(sample, [0.02, 0.98], method="nearest"))
-    if not sample.size or max(least - low, high - most) <= most - least:
-        return Survey(low, high, tuple(notes))
+    if not _has_long_tail(sample, low, high):
+        return Outliers(low, high, tuple(notes))
 
     bulk = _bulk(stack, ())
     fills, plateaus = _far_regions(stack, [x for x in (low, high) if x in bulk], sample, low, high)
     far = (*fills, *plateaus)
     for value in far:
         count = sum(np.count_nonzero(chunk == value) for _, chunk in _chunks(flat))
-        fate = "are brought nearer, as saturation or no-data"
-        fate = "count as no-data (a fill value)" if value in fills else fate
+        fate = _FILL_FATE if value in fills else _PLATEAU_FATE
         notes.append(f"{count:,} values are {value:g}, far from all the others, and {fate}")
     least, most = _bulk(stack, far) if far else bulk
-    margin = _STRAY_GAP * (most - least) or math.inf
+    margin = _HOT_GAP * (most - least) or math.inf
     floor, ceiling = np.float64(least - margin), np.float64(most + margin)
-    strays = np.concatenate(
+    hot = np.concatenate(
         [
             start + np.flatnonzero(_usable(chunk, far) & ((chunk < floor) | (chunk > ceiling)))
             for start, chunk in _chunks(flat)
         ]
     )
-    if strays.size:
-        worst = max(flat[strays].tolist(), key=lambda value: abs(value - least))
+    if hot.size:
+        worst = max(flat[hot].tolist(), key=lambda value: abs(value - least))
         notes.append(
-            f"lone values such as {worst:g} count as hot or dead pixels (it has {strays.size:,})"
+            f"lone values such as {worst:g} count as hot or dead pixels (it has {hot.size:,})"
         )
     low, high, _ = _extent(flat, far, floor, ceiling)
     room = (high - low) / 2 if flat.dtype.kind == "f" else math.ceil((high - low) / 2)
     low -= room * any(value < low for value in plateaus)
     high += room * any(value > high for value in plateaus)
-    return Survey(low, high, tuple(notes), strays, fills, plateaus)
+    return Outliers(low, high, tuple(notes), hot, fills, plateaus)
 
 
-def mended(image: ArrayLike, *, channels: bool, found: Survey | None = None) -> NDArray:
+def mended(image: ArrayLike, *, channels: bool, found: Outliers | None = None) -> NDArray:
     """The image within its working range, in its own dtype. An ordinary image is not even copied.
 
-    A stray takes the median of its neighbours, and no-data the nearest value in its slice. A
-    plateau stays the brightest or darkest thing. `found` saves repeating the survey.
+    A hot pixel takes the median of its neighbours, and no-data the nearest value in its slice. A
+    plateau stays the brightest or darkest thing. `found` saves a second search.
     """
     pixels = np.asarray(image)
-    found = found or survey(pixels, channels=channels)
+    found = found or find_outliers(pixels, channels=channels)
     if not found.notes:
         return pixels
     stack = _stack(pixels.copy(order="C"), channels)
-    z, y, x, c = np.unravel_index(found.strays, stack.shape)
+    z, y, x, c = np.unravel_index(found.hot, stack.shape)
     rows, columns = stack.shape[1:3]
     around = np.array(
         [
@@ -114,6 +113,13 @@ def mended(image: ArrayLike, *, channels: bool, found: Survey | None = None) -> 
         for value in found.plateaus:
             plane[plane == value] = min(max(value, found.low), found.high)
     return stack.reshape(pixels.shape)
+
+
+def _has_long_tail(sample: NDArray, low: float, high: float) -> bool:
+    if not sample.size:
+        return False
+    least, most = map(float, np.quantile(sample, [0.02, 0.98], method="nearest"))
+    return max(least - low, high - most) > most - least
 
 
 def _stack(pixels: NDArray, channels: bool) -> NDArray:
@@ -146,7 +152,7 @@ def _extent(
 
 
 def _bulk(stack: NDArray, without: tuple[float, ...]) -> tuple[float, float]:
-    """The range of the values that something larger than a stray reaches."""
+    """The range of the values that something larger than a hot pixel reaches."""
     least, most = -_highest_object(stack, without, -1.0), _highest_object(stack, without, 1.0)
     return min(least, most), max(least, most)
 

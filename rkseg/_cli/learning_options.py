@@ -27,13 +27,7 @@ def add_commands(commands: Any) -> None:
     add("--batch-size", type=int, metavar="N", help="crops or images in a step, over all processes")
     add("--learning-rate", type=float, metavar="R", help="at its peak")
     add("--seed", type=int, metavar="N", help="for the weights, the order and simulated scribbles")
-    add(
-        "--no-mirror",
-        dest="mirror",
-        action="store_false",
-        default=None,
-        help="never mirror",
-    )
+    add("--no-mirror", dest="mirror", action="store_false", default=None, help="never mirror")
 
     add = commands.add_parser("evaluate", help="score a run", allow_abbrev=False).add_argument
     add("run", type=Path, metavar="RUN", help="a folder that train wrote")

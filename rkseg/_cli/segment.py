@@ -51,7 +51,8 @@ def integers(text: str) -> list[int]:
 
 
 def run(arguments: argparse.Namespace) -> str:
-    _check_outputs(arguments)
+    inputs = {"the image": arguments.image, "the scribbles": arguments.scribbles}
+    io.check_outputs(inputs, arguments.output, arguments.overlay, overwrite=arguments.overwrite)
     paper, suffix = arguments.method == "paper", io.split_name(arguments.output)[1]
     image = io.read_within(arguments.image, io.MAX_PIXELS if paper else MAX_PIXELS)
     scribbles = io.read_scribbles(arguments.scribbles, image, unlabelled=arguments.unlabelled)
@@ -87,36 +88,14 @@ def _report(arguments: argparse.Namespace, scribbles: io.Scribbles) -> list[str]
     pixels, unused, unmended = scribbles.image.pixels, "", tuple[str, ...]()
     if arguments.method == "paper":  # It mends nothing, and has a warning of its own.
         unused = ", which the method paper does not use"
-        unmended = intensities.survey(pixels, channels=pixels.ndim > scribbles.values.ndim).notes
+        unmended = intensities.find_outliers(
+            pixels, channels=pixels.ndim > scribbles.values.ndim
+        ).notes
     elif arguments.spacing:
         unused = ", which --spacing overrides"
     for note in scribbles.image.notes:
         if note not in unmended:
-            lines.append(f"{arguments.image}: {note}{unused * note.startswith('spacing')}")
+            lines.append(
+                f"{arguments.image}: {note}" + (unused if note.startswith("spacing") else "")
+            )
     return lines + [f"{arguments.scribbles}: {note}" for note in scribbles.notes]
-
-
-def _check_outputs(arguments: argparse.Namespace) -> None:
-    """Refuse before the work, not after it."""
-    taken = {
-        io.located(arguments.image)[0]: "the image",
-        io.located(arguments.scribbles)[0]: "the scribbles",
-    }
-    for role, path, suffixes in (
-        ("the mask", arguments.output, io.MASK_SUFFIXES),
-        ("the overlay", arguments.overlay, io.OVERLAY_SUFFIXES),
-    ):
-        if path is None:
-            continue
-        for other, name in taken.items():
-            existing = path.exists() and other.exists()
-            if path.samefile(other) if existing else path.resolve() == other.resolve():
-                raise ValueError(f"{role} would overwrite {name}, {other}; choose another name")
-        if io.split_name(path)[1] not in suffixes:
-            raise ValueError(f"{path} cannot hold {role}; end its name in {', '.join(suffixes)}")
-        if path.is_dir():
-            raise ValueError(f"cannot write {path}: it is a folder")
-        if not path.parent.is_dir():
-            raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
-        io.check_replaceable([path], overwrite=arguments.overwrite)
-        taken[path] = role

@@ -31,7 +31,7 @@ def segment(scribbled: examples.Scribbled) -> Segmentation:
 
 def warn_of_outliers(image: Floats) -> None:
     """`image` is (*space, channels)."""
-    if intensities.survey(image, channels=True).notes:
+    if intensities.find_outliers(image, channels=True).notes:
         warnings.warn(
             f"image runs from {image.min():g} to {image.max():g}, far beyond most of its values, "
             f"and method 'paper' takes hot pixels and no-data as they are; the default method "

@@ -65,6 +65,16 @@ def complete(root: Path, files: Files) -> Files:
     return files
 
 
+def exactly(count: int, folder: Path) -> list[Path]:
+    """The pictures of a set that is split by position, so that none may be missing."""
+    if len(found := pictures_in(folder)) != count:
+        raise ValueError(
+            f"{folder} holds {len(found)} pictures, and the split needs exactly {count}; unpack "
+            f"the archives again, or remove {folder.parent} to have it downloaded"
+        )
+    return found
+
+
 def pictures_in(folder: Path) -> list[Path]:
     return sorted((p for p in folder.glob("*") if _is_picture(p.name)), key=lambda p: p.name)
 

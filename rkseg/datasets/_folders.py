@@ -13,22 +13,11 @@ from tqdm.auto import tqdm
 
 from .._base.checks import NO_LABEL, Integers
 from .._model import Unlabelled, unlabelled_values
-from ..io import SCAN_SUFFIXES, Image, Label, agree, identity, read_for, read_image, split_name
+from ..io import MASK_SUFFIXES, Image, Label, agree, identity, read_for, read_image, split_name
 from . import _strokes
 from ._samples import Sample, Samples
 
-PICTURES = (
-    ".bmp",
-    ".gif",
-    ".jpeg",
-    ".jpg",
-    ".npy",
-    ".png",
-    ".tif",
-    ".tiff",
-    ".webp",
-    *SCAN_SUFFIXES,
-)
+PICTURES = (".bmp", ".gif", ".jpeg", ".jpg", ".webp", *MASK_SUFFIXES)
 SCRIBBLES = (*PICTURES, ".json", ".xml")
 _NO_LABEL = np.uint8(NO_LABEL)
 
@@ -113,7 +102,7 @@ def summarised(said: Iterable[tuple[Path, str]]) -> list[str]:
     for path, note in said:
         kinds[re.sub(r"-?\d[\d.,e+-]*", "", note)].append((path, note))
     return [
-        f"{path}: {note}" + f" (likewise {len(more)} more)" * bool(more)
+        f"{path}: {note}" + (f" (likewise {len(more)} more)" if more else "")
         for (path, note), *more in kinds.values()
     ]
 

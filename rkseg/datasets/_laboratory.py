@@ -15,11 +15,10 @@ from .. import io, simulate
 from .._base import checks
 from .._base.checks import NO_LABEL
 from . import _download
-from ._samples import Sample, Samples
+from ._samples import ALTERNATING, Sample, Samples
 
 _SITE = "https://github.com/"
 _FOLDERS = ("images", "masks", "scribbles")
-_SPLITS = {"tune": slice(0, None, 2), "report": slice(1, None, 2)}
 _BY_CHILD = {"tune": slice(0, 8), "report": slice(8, None)}  # Two retinas each
 _TASKS = ("ACDC", "CAMUS", "CHAOS", "HipXRay", "OASIS", "OCTA500")
 
@@ -65,17 +64,12 @@ def load_laboratory(name: str, split: str) -> Sequence[Sample]:
     (4, (512, 512))
     """
     checks.one_of("name", name, _SETS)
-    checks.one_of("split", split, _SPLITS)
+    checks.one_of("split", split, ALTERNATING)
     repository, commit, size, source = _SETS[name]
     url = f"{_SITE}{repository}/archive/{commit}.zip"
     root = _download.locate(name, (_download.Archive(url, build=partial(_build, source, size)),))
-    images = _download.pictures_in(root / "images")
-    if len(images) != size:
-        raise ValueError(
-            f"{root / 'images'} holds {len(images)} pictures, and the split needs exactly {size}; "
-            f"remove {root} to have it built again"
-        )
-    chosen = images[(_BY_CHILD if name == "retina" else _SPLITS)[split]]
+    images = _download.exactly(size, root / "images")
+    chosen = images[(_BY_CHILD if name == "retina" else ALTERNATING)[split]]
     files = [(image, *(root / f / f"{image.stem}.png" for f in _FOLDERS[1:])) for image in chosen]
     return Samples(_download.complete(root, files), _read)
 

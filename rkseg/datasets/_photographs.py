@@ -12,7 +12,7 @@ from .._base.checks import NO_LABEL
 from ..io import read_image
 from . import _download
 from ._download import Archive
-from ._samples import Sample, Samples
+from ._samples import ALTERNATING, Sample, Samples
 
 _ECSSD_SITE = "https://www.cse.cuhk.edu.hk/leojia/projects/hsaliency/data/ECSSD/"
 _ECSSD = (
@@ -43,7 +43,6 @@ _GULSHAN = (
     ),
 )
 _GULSHAN_SIZE = 151
-_GULSHAN_SPLITS = {"tune": slice(0, None, 2), "report": slice(1, None, 2)}
 
 
 def load_ecssd(split: str) -> Sequence[Sample]:
@@ -107,17 +106,12 @@ def load_gulshan(split: str) -> Sequence[Sample]:
     >>> np.unique(rkseg.datasets.load_gulshan("tune")[0].scribbles).tolist()
     [0, 1, 255]
     """
-    checks.one_of("split", split, _GULSHAN_SPLITS)
+    checks.one_of("split", split, ALTERNATING)
     root = _download.locate("gulshan", _GULSHAN)
-    images = _download.pictures_in(root / "images")
-    if len(images) != _GULSHAN_SIZE:
-        raise ValueError(
-            f"{root / 'images'} holds {len(images)} pictures, and the split needs exactly "
-            f"{_GULSHAN_SIZE}; unpack the archive again"
-        )
+    images = _download.exactly(_GULSHAN_SIZE, root / "images")
     files = [
         (image, root / f"images-gt/{image.stem}.png", root / f"images-labels/{image.stem}-anno.png")
-        for image in images[_GULSHAN_SPLITS[split]]
+        for image in images[ALTERNATING[split]]
     ]
     return Samples(_download.complete(root, files), _read_gulshan)
 

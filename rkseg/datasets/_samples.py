@@ -6,6 +6,8 @@ from typing import Any, overload
 
 from numpy.typing import NDArray
 
+ALTERNATING = {"tune": slice(0, None, 2), "report": slice(1, None, 2)}  # Splits, by position
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:

@@ -18,11 +18,11 @@ _ECSSD = Label(0, name="background"), Label(1, name="object")
 def for_training(data: Source, unlabelled: Unlabelled, *, masks: bool = False) -> TrainingData:
     """With `masks`, the samples have their true masks, and need no scribbles."""
     if masks and data != "ecssd":
-        voc = _voc.holds(root := _folder(data))
+        voc = _voc.is_voc(root := _folder(data))
         pairs = _voc.training_masks(root) if voc else _masked_pairs(root)
         classes = _voc.CLASSES if voc else _scoring.classes_of([path for _, path in pairs])
         return TrainingData(_scoring.masked_samples(pairs, classes), classes)
-    if data != "ecssd" and not _voc.holds(_folder(data)):
+    if data != "ecssd" and not _voc.is_voc(_folder(data)):
         return _folders.training_data(Path(data), unlabelled)
     if unlabelled is not None:
         raise ValueError("unlabelled is for your own folder; leave it out for ECSSD and VOC")
@@ -40,7 +40,7 @@ def for_scoring(data: Source, split: str | None, classes: Sequence[Label]) -> Se
     if split:
         raise ValueError("split is for ecssd; leave it out for a folder")
     root = _folder(data)
-    pairs = _voc.scored_pairs(root) if _voc.holds(root) else _masked_pairs(root)
+    pairs = _voc.scored_pairs(root) if _voc.is_voc(root) else _masked_pairs(root)
     return _scoring.masked_samples(pairs, classes)
 
 

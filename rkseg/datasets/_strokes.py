@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .._model import examples
+from .._model import commonest_value, doubt
 from ..io import Label, ScribbleFile, identity, renumbered
 
 
@@ -41,8 +41,8 @@ def summary_of(file: ScribbleFile) -> Summary:
         if value != file.unlabelled
     }
     plain = file.unlabelled is None
-    doubt = examples.doubt(file.values, values[counts.argmax()]) if plain else None
-    return Summary(areas, plain, file.foreign_palette, doubt)
+    warning = doubt(file.values, values[counts.argmax()]) if plain else None
+    return Summary(areas, plain, file.foreign_palette, warning)
 
 
 def settle(
@@ -68,7 +68,7 @@ def _pooled_guess(files: Iterable[Summary]) -> int:
     areas: Counter[int] = Counter()
     for own in files:
         areas.update({label.value: area for label, area in own.areas.items()})
-    return examples.commonest_value(list(areas), list(areas.values()))
+    return commonest_value(list(areas), list(areas.values()))
 
 
 def _by_colour(

@@ -19,7 +19,7 @@ _MASKS = ("SegmentationClassAug", "SegmentationClass")
 CLASSES = tuple(Label(k, name=name) for k, name in enumerate(_NAMES))
 
 
-def holds(root: Path) -> bool:
+def is_voc(root: Path) -> bool:
     return (root / "JPEGImages").is_dir()
 
 
@@ -66,7 +66,7 @@ def _validation_names(root: Path) -> set[str] | None:
 
 def _read(image: Path, path: Path) -> Sample:
     found, scribbles = read_for(read_image(image), path)
-    classes = scribbles.classes(None)
+    classes = scribbles.classes()
     if path.suffix.lower() == ".xml":
         table = {label.value: _INDICES.get((label.name or "").lower(), 0) for label in classes}
     elif stray := {*map(identity, classes)} - {*range(len(_NAMES)), NO_LABEL}:

@@ -14,7 +14,8 @@ from .._base.atomic import naming
 from . import _arrays, _nifti, _nrrd, _pictures, _tiff
 from ._raster import MAX_PIXELS, Raster, Refusal
 
-SCAN_SUFFIXES = (".nii", ".nii.gz", ".nrrd", ".seg.nrrd", ".h5", ".hdf5")
+_SCAN_SUFFIXES = (".nii", ".nii.gz", ".nrrd", ".seg.nrrd", ".h5", ".hdf5")
+MASK_SUFFIXES = (".png", ".tif", ".tiff", ".npy", *_SCAN_SUFFIXES)
 _DOUBLE_SUFFIXES = (".nii.gz", ".seg.nrrd")
 
 

@@ -111,19 +111,20 @@ def laid_on(
         return values, ()
     block, labelled = values.T.reshape(source), np.count_nonzero(values)
     for exact in maps:
-        whole = np.rint(exact)
-        turn = whole[:3, :3]
-        aligned = _drift(exact, whole, target) < 0.1 and (turn @ turn.T == np.eye(3)).all()
+        rounded = np.rint(exact)
+        turn = rounded[:3, :3]
+        aligned = _drift(exact, rounded, target) < 0.1 and (turn @ turn.T == np.eye(3)).all()
         if not aligned and not trusted:
             continue
-        to_ours = np.vstack([(whole if aligned else exact)[:3], [0, 0, 0, 1]])
+        to_ours = np.vstack([(rounded if aligned else exact)[:3], [0, 0, 0, 1]])
         laid = ndimage.affine_transform(
             block, to_ours, output_shape=(*target,), order=0, mode="grid-constant"
         )
         inside = round(np.count_nonzero(laid) * abs(np.linalg.det(to_ours)))
         # The same size in another place is what a lost origin looks like.
-        moved = (abs(turn) @ target == source).all() and not _covers(whole, target)
-        if inside >= labelled / 2 if trusted else inside == labelled and not moved:
+        moved = (abs(turn) @ target == source).all() and not _covers(rounded, target)
+        fits = inside >= labelled / 2 if trusted else inside == labelled and not moved
+        if fits:
             note = "laid on the image's grid by its own geometry"
             if aligned and inside < labelled:
                 note += f", less {labelled - inside:,} voxels that lie outside the image"
@@ -136,6 +137,6 @@ def _drift(one: Floats, other: Floats, grid: NDArray) -> float:
     return float((abs(one - other)[:3] @ [*grid - 1, 1]).max())
 
 
-def _covers(whole: Floats, grid: NDArray) -> bool:
+def _covers(rounded: Floats, grid: NDArray) -> bool:
     """Whether a grid that is turned and mirrored so still starts at the origin."""
-    return not np.minimum(whole @ [0, 0, 0, 1], whole @ [*grid - 1, 1])[:3].any()
+    return not np.minimum(rounded @ [0, 0, 0, 1], rounded @ [*grid - 1, 1])[:3].any()

@@ -1,16 +1,17 @@
-"""Keep the commands from replacing somebody's ground truth or scribbles with a mask."""
+"""Keep the commands from replacing an input, or somebody's truth or scribbles, with a mask."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._files import decode, opened
+from ._files import MASK_SUFFIXES, decode, located, opened, split_name
 from ._raster import STAMP
 
 _VERSION = 1
+_OVERLAY_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
 
 
 def stamp_of(labels: NDArray | None) -> str:
@@ -26,10 +27,33 @@ def stamp_of(labels: NDArray | None) -> str:
     return f"{_VERSION} {digest.hexdigest()[:16]}"
 
 
+def check_outputs(
+    inputs: Mapping[str, Path], mask: Path, overlay: Path | None, *, overwrite: bool
+) -> None:
+    """Refuse before the work, and not after it. The keys of `inputs` say what each one is."""
+    taken = {name: located(path)[0] for name, path in inputs.items()}
+    outputs = [("the mask", mask, MASK_SUFFIXES), ("the overlay", overlay, _OVERLAY_SUFFIXES)]
+    for role, path, suffixes in outputs:
+        if path is None:
+            continue
+        for name, other in taken.items():
+            existing = path.exists() and other.exists()
+            if path.samefile(other) if existing else path.resolve() == other.resolve():
+                raise ValueError(f"{role} would overwrite {name}, {other}; choose another name")
+        if split_name(path)[1] not in suffixes:
+            raise ValueError(f"{path} cannot hold {role}; end its name in {', '.join(suffixes)}")
+        if path.is_dir():
+            raise ValueError(f"cannot write {path}: it is a folder")
+        if not path.parent.is_dir():
+            raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
+        check_replaceable([path], overwrite=overwrite)
+        taken[role] = path
+
+
 def check_replaceable(paths: Iterable[Path], *, overwrite: bool) -> None:
     """In masks/ or scribbles/ beside an images/, only a command's own mask may be replaced."""
-    for path in () if overwrite else paths:
-        if path.is_file() and _holds_labels(path.parent) and not _is_ours(path):
+    for path in paths:
+        if not overwrite and path.is_file() and _holds_labels(path.parent) and not _is_ours(path):
             raise ValueError(
                 f"{path} would be replaced, and it is not a mask as rkseg wrote it; choose another "
                 f"folder, or add --overwrite"

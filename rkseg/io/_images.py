@@ -98,7 +98,7 @@ def from_raster(raster: Raster, axes: int | None = None) -> Image:
         between = ("slices, " if space == 3 else "") + "rows and columns"
         steps = ",".join(f"{step:.4g}" for step in spacing)
         notes.append(f"spacing {steps} {geometry.unit}".rstrip() + f" between {between}")
-    notes += intensities.survey(pixels, channels=pixels.ndim > space).notes
+    notes += intensities.find_outliers(pixels, channels=pixels.ndim > space).notes
     return Image(pixels, spacing, tuple(notes), geometry, axes, raster if open_question else None)
 
 

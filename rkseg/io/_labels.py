@@ -1,6 +1,6 @@
 """What scribbles and masks share: the values that a file stores, their classes, and their grid."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,24 @@ from ._raster import CLASSES, Raster
 #: Values below this are too dark to have been painted, so they are numbers of classes.
 DARK = 64
 BLURRED = "it seems to be a JPEG of label values, which JPEG does not keep; save them as PNG"
+
+
+@dataclass(frozen=True, eq=False)
+class ScribbleFile:
+    """What a scribble file says by itself."""
+
+    values: Integers
+    #: The value that means no label, where the kind of file settles it.
+    unlabelled: int | None = None
+    #: The class of each value, where the file has colours or names.
+    legend: dict[int, Label] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    #: Whether the values are indices into a palette that another program made.
+    foreign_palette: bool = False
+
+    def classes(self) -> tuple[Label, ...]:
+        found = set(np.unique(self.values).tolist()) - {self.unlabelled}
+        return tuple(self.legend.get(value) or Label(value) for value in sorted(found))
 
 
 def stored_labels(raster: Raster) -> Integers:

@@ -1,6 +1,6 @@
 """Read an 8-bit picture as a layer that somebody painted: find its ground, and its brushes."""
 
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,14 +8,8 @@ from numpy.typing import NDArray
 from .._base.checks import Integers
 from . import _painted
 from ._classes import Label, colour_of
+from ._labels import ScribbleFile
 from ._painted import MAX_COLOURS, distance
-
-
-class Layer(NamedTuple):
-    values: Integers
-    unlabelled: int | None
-    legend: dict[int, Label]
-    notes: tuple[str, ...] = ()
 
 
 def as_rgba(array: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -33,27 +27,22 @@ def is_painting(indices: NDArray, rgba: NDArray[np.uint8]) -> bool:
     return len(np.unique(indices)) > 8 and _painted.is_soft(indices, distance(*_layer(rgba)))
 
 
-def read(rgba: NDArray[np.uint8], image: NDArray, lossy: bool) -> Layer:
+def read(rgba: NDArray[np.uint8], image: NDArray, lossy: bool) -> ScribbleFile:
     layer = _strokes(rgba, image, lossy)
-    if (
-        layer.legend
-        and (counts := np.bincount(layer.values.ravel()))[1:].max() > 0.8 * counts.sum()
-    ):
+    counts = np.bincount(layer.values.ravel())
+    if layer.legend and counts[1:].max() > 0.8 * counts.sum():
         filled = layer.legend[1 + int(counts[1:].argmax())]
         note = f"class {filled} covers most of it; if that is the ground, set unlabelled to "
-        return layer._replace(notes=(f"{note}{filled.value}",))
+        return replace(layer, notes=(f"{note}{filled.value}",))
     return layer
 
 
-def _strokes(rgba: NDArray[np.uint8], image: NDArray, lossy: bool) -> Layer:
+def _strokes(rgba: NDArray[np.uint8], image: NDArray, lossy: bool) -> ScribbleFile:
     painted, ground = _layer(rgba)
     strength = distance(painted, ground)
     grey = rgba[..., 3].min() == 255 and (rgba[..., :3] == rgba[..., :1]).all()
-    if (
-        image.dtype == np.uint8
-        and image.shape[:2] == rgba.shape[:2]
-        and image.shape[2:] in ((), (3,))
-    ):
+    size = rgba.shape[:2]
+    if image.dtype == np.uint8 and image.shape in (size, (*size, 3)):
         photograph = as_rgba(image)
         changes = distance(painted, photograph)
         if not changes.any():
@@ -68,24 +57,21 @@ def _strokes(rgba: NDArray[np.uint8], image: NDArray, lossy: bool) -> Layer:
     if lossy or _painted.is_soft(packed, strength):
         values, brushes = _painted.find_strokes(painted, ground, lossy)
         if grey and not lossy:
-            return Layer(np.append(ground[0], brushes[:, 0])[values], int(ground[0]), {})
+            return ScribbleFile(np.append(ground[0], brushes[:, 0])[values], int(ground[0]))
         return _by_colour(values, brushes)
     if grey:
-        return Layer(rgba[..., 0].copy(), None, {})
+        return ScribbleFile(rgba[..., 0].copy())
     found = np.unique(packed[strength > 0])
     if len(found) > MAX_COLOURS:
         return _by_colour(*_painted.find_strokes(painted, ground, noisy=False))
-    if not (
-        ground[3] == 0
-        or ground[:3].tolist() in ([0] * 3, [255] * 3)
-        or np.mean(strength > 0) <= 0.2
-    ):
+    plain_ground = ground[3] == 0 or ground[:3].tolist() in ([0] * 3, [255] * 3)
+    if not plain_ground and np.mean(strength > 0) > 0.2:
         raise ValueError("it has no clear ground; draw on a transparent, black or white layer")
     values = np.where(strength > 0, np.searchsorted(found, packed) + 1, 0)
     return _by_colour(values, found.astype(">u4").view(np.uint8).reshape(-1, 4))
 
 
-def _soft_on_a_fill(painted: NDArray[np.uint8], packed: NDArray) -> Layer | None:
+def _soft_on_a_fill(painted: NDArray[np.uint8], packed: NDArray) -> ScribbleFile | None:
     """Where one brush fills much of a transparent layer, the others blend into it as a ground."""
     found, counts = np.unique(packed[painted[..., 3] == 255], return_counts=True)
     if counts.max(initial=0) < 0.2 * packed.size:
@@ -116,10 +102,10 @@ def _layer(rgba: NDArray[np.uint8]) -> tuple[NDArray[np.uint8], NDArray[np.uint8
     return painted, found[[counts.argmax()]].view(np.uint8)
 
 
-def _by_colour(values: Integers, brushes: NDArray[np.uint8]) -> Layer:
+def _by_colour(values: Integers, brushes: NDArray[np.uint8]) -> ScribbleFile:
     """Number the brushes from 1 in the order of their hex codes, however they were found."""
     plain = np.rint(brushes[:, :3] * (255 / brushes[:, 3:].clip(1))).clip(0, 255).astype(np.uint8)
     colours, numbers = np.unique(plain, axis=0, return_inverse=True)
     legend = {k: Label(k, colour_of(c), painted=True) for k, c in enumerate(colours, start=1)}
     renumbered = np.append(0, numbers + 1).astype(np.uint8)[values]
-    return Layer(renumbered, 0, legend)
+    return ScribbleFile(renumbered, 0, legend)

@@ -17,15 +17,13 @@ from .._base.atomic import write_atomically
 from .._base.checks import Integers
 from . import _arrays, _nifti, _nrrd, _palette, _pictures, _tiff
 from ._classes import Colour, Label, as_json
-from ._files import SCAN_SUFFIXES, split_name
+from ._files import MASK_SUFFIXES, split_name
 from ._geometry import Geometry
 from ._guard import stamp_of
 from ._images import Image, as_image, axes_of, fitted
 from ._raster import CLASSES, STAMP
 from ._scribbles import Scribbles
 
-MASK_SUFFIXES = (".png", ".tif", ".tiff", ".npy", *SCAN_SUFFIXES)
-OVERLAY_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
 Classes = Iterable[Label | int] | None
 
 
@@ -81,8 +79,8 @@ def overlay(
     >>> rkseg.io.overlay(image, mask).shape
     (32, 32, 3)
     """
-    mask, image = _checked(labels, as_image(image))
-    pixels = as_image(image).pixels
+    mask, shown = _checked(labels, as_image(image))
+    pixels = shown.pixels
     _, values, colours = _legend(mask, classes)
     marked = np.zeros(mask.shape, bool)
     if scribbles is not None:

@@ -15,7 +15,7 @@ from ._raster import Raster, Refusal, check_size
 SIGNATURE = b"NRRD000"
 _SPATIAL = ("domain", "space", "time", "???", "none")
 # The fields of the header that place the pixels
-_WHOLE = ("space", "space dimension", "space origin", "space units")
+_OVERALL = ("space", "space dimension", "space origin", "space units")
 _BY_AXIS = ("space directions", "spacings", "units", "axis mins", "centerings")
 #: The signs that take each anatomical space to right, anterior and superior.
 _SIGNS = {
@@ -34,11 +34,10 @@ def read(stream: BinaryIO, most: int) -> Raster:
     named = directions is not None or "kinds" in header
     if directions is not None:
         space = [k for k, row in enumerate(directions) if np.isfinite(row).all()]
+    elif named:
+        space = [k for k, kind in enumerate(header["kinds"]) if kind in _SPATIAL]
     else:
-        space = [
-            k for k, a in enumerate(header.get("kinds", ["none"] * len(sizes))) if a in _SPATIAL
-        ]
-        space = space if named else space[-3:]
+        space = [*range(len(sizes))][-3:]
     if len(space) not in (2, 3):
         raise Refusal(f"it has {len(space)} axes in space; save one picture or one volume")
     grid = tuple(sizes[k] for k in space)
@@ -49,6 +48,7 @@ def read(stream: BinaryIO, most: int) -> Raster:
     array, segments, overlap = np.moveaxis(array, space, range(len(space))), None, 0
     if _slicer.holds_segments(header):
         array, segments, overlap = _slicer.merged(array.reshape(*grid, -1), header)
+    overlapping = f"its segments overlap in {overlap:,} voxels; the smaller counts"
     channels = array.size > math.prod(grid)
     return Raster(
         slices_first(array, len(space)),
@@ -56,13 +56,13 @@ def read(stream: BinaryIO, most: int) -> Raster:
         geometry=_geometry(header, space),
         text={key: text for key, text in header.items() if key.startswith("rkseg-")},
         segments=segments,
-        notes=(f"its segments overlap in {overlap:,} voxels; the smaller counts",) * bool(overlap),
+        notes=(overlapping,) if overlap else (),
     )
 
 
 def _geometry(header: dict[str, Any], space: list[int]) -> Geometry:
     grid = tuple(header["sizes"][space].tolist())
-    kept = {name: header[name] for name in _WHOLE if name in header}
+    kept = {name: header[name] for name in _OVERALL if name in header}
     kept |= {name: np.asarray(header[name])[space] for name in _BY_AXIS if name in header}
     unit = unit_of(next(iter(kept.get("space units", kept.get("units", []))), ""))
     steps = kept.get("spacings", np.full(len(grid), math.nan))
@@ -90,7 +90,9 @@ def encode(
     import nrrd
 
     grid, affine = geometry.placed(labels.shape)
-    grid, lps = (*grid, 1)[: max(len(grid), 3 * slicer)], (LPS @ affine)[:3].T
+    if slicer and len(grid) == 2:
+        grid = (*grid, 1)
+    lps = (LPS @ affine)[:3].T  # The three directions, and then the origin
     if isinstance(geometry.header, dict) and grid == geometry.grid:
         header = geometry.header
     elif len(grid) == 2:  # ITK wants a space of two axes.

@@ -45,7 +45,7 @@ def viewable(image: NDArray) -> Bytes:
     """
     pixels, missing = np.atleast_3d(image), None
     stretched = pixels.dtype != np.uint8 or pixels.shape[2] not in (1, 3)
-    if stretched and (found := intensities.survey(pixels, channels=True)).notes:
+    if stretched and (found := intensities.find_outliers(pixels, channels=True)).notes:
         missing = found.no_data(pixels).any(axis=2)
         pixels = intensities.mended(pixels, channels=True, found=found)
     if pixels.shape[2] not in (1, 3):

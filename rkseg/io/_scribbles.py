@@ -1,7 +1,7 @@
 """Tell which kind of scribble file this is, and read its labels."""
 
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._base import checks
 from .._base.checks import Integers
-from .._model import examples
+from .._model import Unlabelled, doubt, find_unlabelled, misplaced_channels, unlabelled_values
 from . import _layers, _shapes
 from ._classes import Label
 from ._files import decode, head_of, opened
 from ._images import Image, as_image, axes_of, fitted
-from ._labels import BLURRED, DARK, legend_of, on_grid, stored_labels
+from ._labels import BLURRED, DARK, ScribbleFile, legend_of, on_grid, stored_labels
 from ._raster import CANVAS_KEY, MAX_PIXELS, STAMP, Raster, TooManyPixels
 
 CANVAS_VERSION = "1"
@@ -48,29 +48,11 @@ class Scribbles:
     notes: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
-class ScribbleFile:
-    """What a file says by itself."""
-
-    values: Integers
-    #: The value that means no label, where the kind of file settles it.
-    unlabelled: int | None = None
-    #: The class of each value, where the file has colours or names.
-    legend: dict[int, Label] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
-    #: Whether the values are indices into a palette that another program made.
-    foreign_palette: bool = False
-
-    def classes(self, unlabelled: int | None) -> tuple[Label, ...]:
-        found = set(np.unique(self.values).tolist()) - {self.unlabelled, unlabelled}
-        return tuple(self.legend.get(value) or Label(value) for value in sorted(found))
-
-
 def read_scribbles(
     path: str | os.PathLike[str],
     image: Image | ArrayLike,
     *,
-    unlabelled: examples.Unlabelled = None,
+    unlabelled: Unlabelled = None,
 ) -> Scribbles:
     """Read label values, painted strokes, ScribbleSup's XML or labelme's JSON.
 
@@ -90,14 +72,17 @@ def read_scribbles(
     >>> found.unlabelled, [label.value for label in found.classes]
     (0, [3, 7])
     """
-    said = examples.unlabelled_values(unlabelled)
+    blank = [*unlabelled_values(unlabelled)]
     image, file = read_for(as_image(image), Path(path))
-    blank = [*said, *([] if file.unlabelled is None else [file.unlabelled])]
-    blank, notes = blank or [examples.find_unlabelled(file.values)], file.notes
-    if not said and file.unlabelled is None and (doubt := examples.doubt(file.values, blank[0])):
-        notes += (doubt,)
+    notes = file.notes
+    if file.unlabelled is not None:
+        blank.append(file.unlabelled)
+    if not blank:
+        blank = [find_unlabelled(file.values)]
+        if warning := doubt(file.values, blank[0]):
+            notes += (warning,)
     file = replace(file, values=_merged(file.values, blank), unlabelled=blank[0])
-    return Scribbles(file.values, blank[0], file.classes(None), image, notes)
+    return Scribbles(file.values, blank[0], file.classes(), image, notes)
 
 
 def _merged(values: Integers, blank: list[int]) -> Integers:
@@ -127,7 +112,7 @@ def fitted_to(image: Image, space: tuple[int, ...], path: Path) -> Image:
         turned = [f"; the image was {note}" for note in image.notes if "orientation" in note]
         cure += turned[0] if turned else "; one of them may have been rotated"
     elif image._raster is not None or image._axes is None:
-        cure = examples.misplaced_channels(shape, space) or cure
+        cure = misplaced_channels(shape, space) or cure
     elif space == shape[1 : image._axes]:
         cure = (
             "the image's file gives axis 0 as slices, so scribble on a volume, or save the image "
@@ -163,7 +148,7 @@ def _from_raster(raster: Raster, image: Image) -> ScribbleFile:
     ours = bool(version or raster.text.get(STAMP)) and not raster.channels
     rgba = None if ours else _as_rgba(raster, image)
     if rgba is not None and (raster.palette is None or _layers.is_painting(raster.array, rgba)):
-        file = ScribbleFile(*_layers.read(rgba, image.pixels, raster.lossy))
+        file = _layers.read(rgba, image.pixels, raster.lossy)
         grey = (rgba[..., :3] == rgba[..., :1]).all() and np.ptp(rgba[..., 0]) > 0
         if raster.lossy and grey and len(file.legend) < 2:
             raise ValueError(BLURRED)

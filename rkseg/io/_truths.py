@@ -49,20 +49,22 @@ def _classes(
     raster: Raster, expected: Collection[Label]
 ) -> tuple[Integers, dict[int, Label], tuple[str, ...]]:
     """The values, their legend, and notes."""
-    if (shown := _shown(raster)) is None:
+    if (shown := _as_rgb(raster)) is None:
         return stored_labels(raster), legend_of(raster), ()
     packed = shown @ np.array([1 << 16, 1 << 8, 1], np.int32)
     codes, which = np.unique(packed, return_inverse=True)
     colours: Integers = codes[:, np.newaxis] >> [16, 8, 0] & 255
     if raster.palette is not None and len(codes) <= MAX_COLOURS and not _are_grey(colours).all():
-        meant = None
+        cleaned = None
     else:
         known = [_BLACK, _WHITE, *sorted(c.colour or (c.value,) * 3 for c in expected)]
-        meant = _meant(colours, which, np.array(known), raster.lossy)
+        cleaned = _without_noise(colours, which, np.array(known), raster.lossy)
     notes: tuple[str, ...] = ()
-    if meant is not None:
-        notes = ("took its stray shades as the nearest class",) * bool((meant != colours).any())
-        colours = meant
+    if cleaned is not None:
+        notes = (
+            ("took its stray shades as the nearest class",) if (cleaned != colours).any() else ()
+        )
+        colours = cleaned
     elif raster.lossy:
         raise ValueError(BLURRED)
     elif raster.palette is not None:
@@ -79,7 +81,7 @@ def _classes(
     return values.astype(np.int32)[which], legend, notes
 
 
-def _shown(raster: Raster) -> NDArray[np.uint8] | None:
+def _as_rgb(raster: Raster) -> NDArray[np.uint8] | None:
     """The file as an RGB picture on black, or None if it can only be label values."""
     array, picture = raster.array, raster.geometry.suffix in (None, ".tif") and not raster.paged
     ours = raster.text.get(STAMP) and not raster.channels
@@ -99,7 +101,9 @@ def _shown(raster: Raster) -> NDArray[np.uint8] | None:
     return colours * (opacity >= opacity.max() / 2)
 
 
-def _meant(colours: Integers, which: Integers, known: Integers, lossy: bool) -> Integers | None:
+def _without_noise(
+    colours: Integers, which: Integers, known: Integers, lossy: bool
+) -> Integers | None:
     """The colour that each stands for, or None if all are meant as they are.
 
     `which` is the picture, as positions in `colours`. A class is a `known` colour, or one that

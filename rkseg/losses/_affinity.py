@@ -48,7 +48,7 @@ def dense(images: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
     return torch.stack(products).view_as(v) / places.shape[1]
 
 
-def windowed(images: torch.Tensor, v: torch.Tensor, space: float = WINDOW_SPACE) -> torch.Tensor:
+def windowed(images: torch.Tensor, v: torch.Tensor, space: float) -> torch.Tensor:
     """W v over the other pixels of a window, divided by the window's total spatial weight.
 
     The window grows and shrinks with σ_s, which is `space`.
@@ -98,7 +98,7 @@ def cut(v: torch.Tensor, linked: torch.Tensor) -> tuple[torch.Tensor, torch.Tens
     return volume - within, volume
 
 
-def whole_cut(v: torch.Tensor, linked: torch.Tensor) -> torch.Tensor:
+def total_cut(v: torch.Tensor, linked: torch.Tensor) -> torch.Tensor:
     """The sum of `cut` over the classes and its mean over the batch, in fewer passes.
 
     Its gradient leaves out the degree, which is the same for all classes and so moves no softmax.

@@ -3,17 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ._potts import paper_potts
-from ._regularised import (
-    chan_vese,
-    edge_potts,
-    edge_potts_taught,
-    gated_crf,
-    kernel_cut,
-    normalised_cut,
-    pseudo_label,
-)
-from ._supervised import cross_entropy, partial_cross_entropy
+from . import _potts, _regularised, _supervised
 from ._torch import torch
 
 
@@ -25,14 +15,14 @@ class NamedLoss:
 
 
 LOSSES = {
-    "edge-potts": NamedLoss(edge_potts, 5.0),
-    "edge-potts-taught": NamedLoss(edge_potts_taught, 5.0, teacher="default"),
-    "pseudo-label": NamedLoss(pseudo_label, 8.0, teacher="default"),
-    "potts": NamedLoss(paper_potts, 0.15, teacher="paper"),
-    "pce": NamedLoss(partial_cross_entropy),
-    "pce-cv": NamedLoss(chan_vese, 0.0625),
-    "ncut": NamedLoss(normalised_cut, 0.4),
-    "kcut": NamedLoss(kernel_cut, 0.8),
-    "gated-crf": NamedLoss(gated_crf, 8.0),
-    "ce": NamedLoss(cross_entropy),
+    "edge-potts": NamedLoss(_regularised.edge_potts, 5.0),
+    "edge-potts-taught": NamedLoss(_regularised.edge_potts_taught, 5.0, teacher="default"),
+    "pseudo-label": NamedLoss(_regularised.pseudo_label, 8.0, teacher="default"),
+    "potts": NamedLoss(_potts.paper_potts, 0.15, teacher="paper"),
+    "pce": NamedLoss(_supervised.partial_cross_entropy),
+    "pce-cv": NamedLoss(_regularised.chan_vese, 0.0625),
+    "ncut": NamedLoss(_regularised.normalised_cut, 0.4),
+    "kcut": NamedLoss(_regularised.kernel_cut, 0.8),
+    "gated-crf": NamedLoss(_regularised.gated_crf, 8.0),
+    "ce": NamedLoss(_supervised.cross_entropy),
 }

@@ -7,12 +7,14 @@ from ._supervised import balanced_cross_entropy, partial_cross_entropy, soft_cro
 from ._torch import exact_products, torch, widened
 
 
-def chan_vese(logits: torch.Tensor, batch: Batch, *, weight: float = 0.0625) -> torch.Tensor:
+def chan_vese(
+    logits: torch.Tensor, batch: Batch, *, weight: float = 0.0625, ratio: float = 10
+) -> torch.Tensor:
     r"""PCE plus `weight` times a Chan-Vese term per pixel, after Kim and Ye (2020).
 
-    .. math:: \sum_k \sum_x v_k(x) \|I(x) - c_k\|^2 + \tfrac1{10} \sum_k \|\nabla v_k\|_1
+    .. math:: \sum_k \sum_x v_k(x) \|I(x) - c_k\|^2 + \tfrac1r \sum_k \|\nabla v_k\|_1
 
-    Here :math:`c_k` is the image's mean colour, weighted by :math:`v_k`.
+    Here :math:`c_k` is the image's mean colour, weighted by :math:`v_k`, and :math:`r` is `ratio`.
 
     References
     ----------
@@ -26,13 +28,6 @@ def chan_vese(logits: torch.Tensor, batch: Batch, *, weight: float = 0.0625) -> 
     >>> bool(rkseg.losses.chan_vese(logits, batch) > np.log(2))
     True
     """
-    return chan_vese_with(logits, batch, weight=weight, ratio=10)
-
-
-def chan_vese_with(
-    logits: torch.Tensor, batch: Batch, *, weight: float, ratio: float
-) -> torch.Tensor:
-    """The colours weigh `ratio` times as much as the total variation."""
     v = _softmax(logits, batch)
     shares, colours = v.flatten(2), batch.images.to(v).flatten(2)
     areas = shares.sum(dim=2, keepdim=True)
@@ -40,7 +35,8 @@ def chan_vese_with(
         means = shares @ colours.mT / (areas + 1e-8)
     spread = colours.square().sum() - (areas * means.square()).sum()
     variation = v.diff(dim=2).abs().sum() + v.diff(dim=3).abs().sum()
-    return _with_pce(logits, batch, weight, (spread + variation / ratio) / v[:, 0].numel())
+    term = spread + variation / checks.positive("ratio", ratio)
+    return _with_pce(logits, batch, weight, term / v[:, 0].numel())
 
 
 def normalised_cut(logits: torch.Tensor, batch: Batch, *, weight: float = 0.4) -> torch.Tensor:
@@ -88,14 +84,16 @@ def kernel_cut(logits: torch.Tensor, batch: Batch, *, weight: float = 0.8) -> to
     return _with_pce(logits, batch, weight, normalised + 10 * plain)
 
 
-def gated_crf(logits: torch.Tensor, batch: Batch, *, weight: float = 8.0) -> torch.Tensor:
+def gated_crf(
+    logits: torch.Tensor, batch: Batch, *, weight: float = 8.0, sigma: float = 6.0
+) -> torch.Tensor:
     r"""PCE plus `weight` times a local CRF term, after Obukhov et al. (2019).
 
     .. math:: \sum_k v_k^\top W (1 - v_k) / N
 
     :math:`W` links each pixel to the others in its 11 by 11 window, and to nothing outside the
-    image. It is a Gaussian in distance, of width 6 and scaled to sum to 1, times a Gaussian in
-    colour, of width 0.1.
+    image. It is a Gaussian in distance, of width `sigma` and scaled to sum to 1, times a Gaussian
+    in colour, of width 0.1. The window grows and shrinks with `sigma`.
 
     References
     ----------
@@ -109,15 +107,9 @@ def gated_crf(logits: torch.Tensor, batch: Batch, *, weight: float = 8.0) -> tor
     >>> bool(rkseg.losses.gated_crf(logits, batch) > np.log(2))
     True
     """
-    return gated_crf_with(logits, batch, weight=weight, space=_affinity.WINDOW_SPACE)
-
-
-def gated_crf_with(
-    logits: torch.Tensor, batch: Batch, *, weight: float, space: float
-) -> torch.Tensor:
-    """`space` is the width of the Gaussian in distance."""
     v = _softmax(logits, batch)
-    cuts, _ = _affinity.cut(v, _affinity.windowed(batch.images, v, space))
+    linked = _affinity.windowed(batch.images, v, checks.positive("sigma", sigma))
+    cuts, _ = _affinity.cut(v, linked)
     return _with_pce(logits, batch, weight, cuts.sum(dim=1).mean())
 
 
@@ -151,7 +143,7 @@ def edge_potts(logits: torch.Tensor, batch: Batch, *, weight: float = 5.0) -> to
     tensor(0.693...)
     """
     v = _softmax(logits, batch)
-    perimeter = _affinity.whole_cut(v, _affinity.sparse(batch.images, v))
+    perimeter = _affinity.total_cut(v, _affinity.sparse(batch.images, v))
     return balanced_cross_entropy(logits, batch) + checks.non_negative("weight", weight) * perimeter
 
 

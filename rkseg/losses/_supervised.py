@@ -21,7 +21,7 @@ def partial_cross_entropy(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
     >>> rkseg.losses.partial_cross_entropy(torch.zeros(1, 2, 64, 64), batch)
     tensor(0.693...)
     """
-    return _mean_surprise(logits, "scribbles", batch.scribbles)
+    return _over_labelled(logits, "scribbles", batch.scribbles)
 
 
 def cross_entropy(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
@@ -37,7 +37,7 @@ def cross_entropy(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
     """
     if batch.masks is None:
         raise ValueError("batch.masks is None; fill it, or use partial_cross_entropy")
-    return _mean_surprise(logits, "masks", batch.masks)
+    return _over_labelled(logits, "masks", batch.masks)
 
 
 def balanced_cross_entropy(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
@@ -54,7 +54,11 @@ def balanced_cross_entropy(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
 
 def soft_cross_entropy(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
     """A teacher can only say which of the drawn classes a pixel has, so the others are left out."""
-    _check_memberships(logits, batch)
+    if logits.shape != batch.memberships.shape:
+        raise ValueError(
+            f"logits has shape {tuple(logits.shape)} and memberships "
+            f"{tuple(batch.memberships.shape)}; both must be (B, K, H, W)"
+        )
     undrawn = batch.memberships.amax(dim=(2, 3), keepdim=True) == 0
     among_drawn = widened(logits).masked_fill(undrawn, _RULED_OUT).log_softmax(dim=1)
     return expected(-among_drawn, batch)
@@ -62,21 +66,12 @@ def soft_cross_entropy(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
 
 def expected(cost: torch.Tensor, batch: Batch) -> torch.Tensor:
     """The mean of Σ_k u_k cost_k, over the pixels of the images that have a scribble."""
-    _check_memberships(cost, batch)
     known = (batch.scribbles != NO_LABEL).flatten(1).any(dim=1).view(-1, 1, 1, 1)
     u = known * batch.memberships
     return (u * cost).sum() / u.sum().clamp(min=1)
 
 
-def _check_memberships(logits: torch.Tensor, batch: Batch) -> None:
-    if logits.shape != batch.memberships.shape:
-        raise ValueError(
-            f"logits has shape {tuple(logits.shape)} and memberships "
-            f"{tuple(batch.memberships.shape)}; both must be (B, K, H, W)"
-        )
-
-
-def _mean_surprise(logits: torch.Tensor, name: str, labels: torch.Tensor) -> torch.Tensor:
+def _over_labelled(logits: torch.Tensor, name: str, labels: torch.Tensor) -> torch.Tensor:
     labels = _checked(logits, name, labels)
     each = torch.nn.functional.cross_entropy(
         widened(logits), labels, ignore_index=NO_LABEL, reduction="none"

@@ -85,5 +85,5 @@ def _boundary(labels: Integers, ignore: int | None, gap: float) -> Floats:
         changes = along[1:] != along[:-1]
         marks[1:] |= changes
         marks[:-1] |= changes
-    edge &= labels != ignore if ignore is not None else True
+    edge &= labels != ignore
     return np.column_stack([*np.nonzero(edge), gap * labels[edge]])

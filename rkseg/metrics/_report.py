@@ -21,8 +21,8 @@ class Case:
     spacing: Sequence[float] | None = None
 
 
-def report(cases: Iterable[Case], ignore: int, values: Sequence[int | str] = ()) -> dict[str, Any]:
-    """Scores run from 0 to 100. If there are `values`, the cases hold positions among them."""
+def report(cases: Iterable[Case], ignore: int, values: Sequence[int | str]) -> dict[str, Any]:
+    """Scores run from 0 to 100. The cases hold positions among the classes' `values`."""
     total, mious, outlines = Confusion(), [], []
     rows: dict[str, dict[int | str, dict[str, Any]]] = {}
     for case in cases:
@@ -31,20 +31,15 @@ def report(cases: Iterable[Case], ignore: int, values: Sequence[int | str] = ())
         total += counts
         mious.append(scores_of(counts).miou)
         outlines.append(boundary_f(case.prediction, case.truth, ignore=ignore))
-        known = case.truth != ignore
-        rows[case.name] = {
-            values[k] if values else k: {
-                "dice": 100 * dice,
-                "hd95": hausdorff(
-                    known & (case.prediction == k), case.truth == k, spacing=case.spacing
-                ),
-            }
-            for k, dice in dice_of(counts).items()
-        }
+        rows[case.name] = {}
+        for k, dice in dice_of(counts).items():
+            found = (case.prediction == k) & (case.truth != ignore)
+            distance = hausdorff(found, case.truth == k, spacing=case.spacing)
+            rows[case.name][values[k]] = {"dice": 100 * dice, "hd95": distance}
     pooled = {f"pooled_{name}": 100 * x for name, x in asdict(scores_of(total)).items()}
-    classes = [values[k] if values else k for k in dice_of(total)]
-    commonest = total.most_common(1)[0][0][0]
-    background = 0 if 0 in classes else values[commonest] if values else commonest
+    classes = [values[k] for k in dice_of(total)]
+    commonest, _ = max(total, key=total.__getitem__)
+    background = 0 if 0 in classes else values[commonest]
     per_case = {
         name: _means([x for k, x in row.items() if k != background]) | {"classes": row}
         for name, row in rows.items()
@@ -92,7 +87,9 @@ def _means(rows: list[dict[str, Any]]) -> dict[str, float]:
 def _rounded(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _rounded(x) for key, x in value.items()}
-    if isinstance(value, float):
-        small = float(f"{value:.2g}")  # Such as microns, in millimetres
-        return None if np.isnan(value) else small if small < 0.1 else round(float(value), 2)
-    return value
+    if not isinstance(value, float):
+        return value
+    if np.isnan(value):
+        return None
+    two_digits = float(f"{value:.2g}")  # For small ones, such as microns in millimetres
+    return two_digits if two_digits < 0.1 else round(float(value), 2)

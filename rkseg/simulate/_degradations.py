@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from .._base import checks
 from .._base.checks import Floats
-from .._model.heat import smooth
+from .._model import smooth
 
 
 def add_noise(image: ArrayLike, *, std: float = 0.2, seed: int = 0) -> Floats:

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from .._base import checks
 from .._base.checks import Floats
-from .._model.heat import smooth
+from .._model import smooth
 
 
 def scene(size: int = 128, *, classes: int = 2, seed: int = 0) -> tuple[Floats, NDArray[np.uint8]]:

@@ -54,14 +54,3 @@ def test_another_machines_part_goes_when_it_is_old_and_no_other_file_does(tmp_pa
         os.utime(tmp_path / name, None if name == fresh else (1e9, 1e9))
     atomic.write_atomically({tmp_path / "ours": b""})
     assert {*os.listdir(tmp_path)} == {fresh, film, "ours"}
-
-
-def test_pairs_are_taken_one_at_a_time_and_a_failure_leaves_nothing(tmp_path):
-    def pairs():
-        yield tmp_path / "first", b"1"
-        assert [path.suffix for path in tmp_path.iterdir()] == [".part"]
-        raise ValueError("the second image is damaged")
-
-    with pytest.raises(ValueError, match="second image"):
-        atomic.write_atomically(pairs())
-    assert not os.listdir(tmp_path)

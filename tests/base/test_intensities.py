@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from rkseg import simulate
-from rkseg._base.intensities import mended, survey
+from rkseg._base.intensities import find_outliers, mended
 
 COLOUR = np.rint(40 + 180 * simulate.scene(64)[0])
 GREY = COLOUR[..., 0]
@@ -15,7 +15,7 @@ NOISE = np.random.default_rng(0).normal(100, 5, (200, 200))
 
 
 def working_range(image, *, channels):
-    found = survey(image, channels=channels)
+    found = find_outliers(image, channels=channels)
     return found.low, found.high
 
 
@@ -83,8 +83,8 @@ def test_no_data_takes_the_nearest_value(fill, columns):
     found = mended(image, channels=False)
     np.testing.assert_array_equal(found[:, :columns].T, [GREY[:, columns]] * columns)
     assert found.max() <= GREY.max()
-    assert f"{64 * columns:,}" in survey(image, channels=False).notes[0]
-    assert "no-data" in survey(image, channels=False).notes[0]
+    assert f"{64 * columns:,}" in find_outliers(image, channels=False).notes[0]
+    assert "no-data" in find_outliers(image, channels=False).notes[0]
 
 
 def test_a_saturated_object_stays_the_brightest_and_flattens_nothing():
@@ -110,7 +110,7 @@ def test_a_large_image_is_not_copied():
     image[:, :100], image[3000, 3000] = -9999, 1e6
     tracemalloc.start()
     try:
-        assert survey(image, channels=False).high < 200
+        assert find_outliers(image, channels=False).high < 200
         assert tracemalloc.get_traced_memory()[1] < image.nbytes
     finally:
         tracemalloc.stop()

@@ -213,7 +213,7 @@ def test_hard_colours(tmp_path, ground, width):
     found = read(tmp_path / "a.png", paint(ground, width, hard=True).save)
     np.testing.assert_array_equal(found.values, labels(width))
     assert found.unlabelled == 0
-    assert [label.colour for label in found.classes(None)] == [*map(tuple, BRUSHES)]
+    assert [label.colour for label in found.classes()] == [*map(tuple, BRUSHES)]
 
 
 @GROUNDS
@@ -226,7 +226,7 @@ def test_soft_brushes(tmp_path, ground, width, blur):
 @pytest.mark.parametrize("quality", [75, 95])
 def test_jpeg(tmp_path, ground, quality):
     found = read(tmp_path / "a.jpg", lambda path: paint(ground, 6).save(path, quality=quality))
-    by_colour = np.append(0, [3 - np.argmax(c.colour) for c in found.classes(None)])[found.values]
+    by_colour = np.append(0, [3 - np.argmax(c.colour) for c in found.classes()])[found.values]
     assert len(found.legend) == 3
     assert_same_strokes(by_colour, 6)
 
@@ -288,7 +288,7 @@ def labelme(*shapes):
 def test_xml_strokes_are_open_one_based_and_three_wide(tmp_path, encoding):
     text = xml([(" chèvre ", [(11, 21), (51, 21), (51, 61)]), ("background", [(101, 101)])])
     found = read(tmp_path / "a.XML", lambda path: path.write_text(text, encoding=encoding))
-    assert {c.value: c.name for c in found.classes(None)} == {0: "background", 1: "chèvre"}
+    assert {c.value: c.name for c in found.classes()} == {0: "background", 1: "chèvre"}
     assert np.flatnonzero(found.values[:, 30] == 1).tolist() == [19, 20, 21]
     assert np.flatnonzero(found.values[40] == 1).tolist() == [49, 50, 51]
     assert found.values[100, 100] == 0
@@ -305,7 +305,7 @@ def test_labelme_shapes(tmp_path, encoding):
         ("__ignore__", "point", [[5, 5]]),
     )
     found = read(tmp_path / "a.json", lambda path: path.write_text(text, encoding=encoding))
-    assert {c.value: c.name for c in found.classes(None)} == {
+    assert {c.value: c.name for c in found.classes()} == {
         0: "_background_",
         1: "ball",
         2: "wire",
