@@ -77,15 +77,21 @@ def score_masks(
 
 
 def _read_pair(path: Path, true: Path, expected: set[Label]) -> tuple[Mask, Mask]:
+    """On one grid. An editor may have cropped either, or given it an empty margin."""
     ours, theirs = read_mask(path), read_mask(true, expected=expected)
-    if ours.pixels.size > theirs.pixels.size:  # Either may be cropped to what it holds.
-        theirs = read_mask(true, ours, expected)
-    elif theirs.affine is not None:
+    on_the_image = ours.stamped or ours.pixels.size > theirs.pixels.size
+    if on_the_image and not theirs.lies_on(ours):
+        laid = read_mask(true, ours, expected)
+        if laid.lies_on(ours):
+            return ours, laid
+    if theirs.affine is not None:
         ours = read_mask(path, theirs)
     if (shape := ours.pixels.shape) != theirs.pixels.shape:
         raise ValueError(
             f"{path} has shape {shape} and {true} has {theirs.pixels.shape}; they must be one size"
         )
+    if not ours.lies_on(theirs):
+        raise ValueError(f"{path} has labels outside {true}; save both on their image's grid")
     return ours, theirs
 
 

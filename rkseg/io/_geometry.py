@@ -17,6 +17,7 @@ _SPELLINGS = {"meter": "m", "micron": "um", "microns": "um", "in": "inch"} | dic
 )
 #: Between right-anterior-superior (RAS), as in NIfTI, and ITK's left-posterior-superior (LPS).
 LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
+OUTSIDE = "that lie outside the image"
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +128,7 @@ def laid_on(
         if fits:
             note = "laid on the image's grid by its own geometry"
             if aligned and inside < labelled:
-                note += f", less {labelled - inside:,} voxels that lie outside the image"
+                note += f", less {labelled - inside:,} voxels {OUTSIDE}"
             return slices_first(laid.reshape(image.grid), len(image.grid)), (note,)
     return values, ("its geometry is not the image's, so the two are matched voxel by voxel",)
 

@@ -11,6 +11,7 @@ from scipy import ndimage, spatial
 from .._base.checks import Integers
 from ._classes import SAME_BRUSH, Label, colour_of
 from ._files import decode, opened
+from ._geometry import OUTSIDE
 from ._images import Image
 from ._labels import BLURRED, DARK, legend_of, on_grid, stored_labels
 from ._layers import as_rgba
@@ -29,6 +30,13 @@ class Mask(Image):
     """Its pixels are the values of its classes."""
 
     areas: dict[Label, int] = field(default_factory=dict)
+    #: Whether rkseg wrote it, so that its grid is its image's.
+    stamped: bool = False
+
+    def lies_on(self, other: "Mask") -> bool:
+        """Whether it has the other's shape, and lost no labels on the way there."""
+        cut_off = any(OUTSIDE in note for note in self.notes)
+        return self.pixels.shape == other.pixels.shape and not cut_off
 
 
 def read_mask(path: Path, like: Image | None = None, expected: Collection[Label] = ()) -> Mask:
@@ -42,7 +50,8 @@ def read_mask(path: Path, like: Image | None = None, expected: Collection[Label]
     found, counts = (x.tolist() for x in np.unique(values, return_counts=True))
     areas = {legend.get(k) or Label(k): n for k, n in zip(found, counts, strict=True)}
     spacing = geometry.spacing(values.ndim)
-    return Mask(values, spacing, (*notes, *said), geometry, values.ndim, areas=areas)
+    notes, stamped = (*notes, *said), STAMP in raster.text
+    return Mask(values, spacing, notes, geometry, values.ndim, areas=areas, stamped=stamped)
 
 
 def _classes(

@@ -8,6 +8,7 @@ import pytest
 import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.metrics import jaccard_score
 
 from rkseg import datasets, io, segment
 from rkseg._cli import main
@@ -154,3 +155,22 @@ def test_a_finer_grid_is_resampled_and_strokes_outside_are_counted(tmp_path):
     np.testing.assert_array_equal(io.read_scribbles(path, image).values, TRUTH)
     path = save(tmp_path / "s.seg.nrrd", TRUTH.T, (-4, 0, 0), **fields)
     assert "less 32 voxels that lie outside" in io.read_scribbles(path, image).notes[0]
+
+
+@pytest.mark.parametrize("margins", [[(4, 4)] * 3, [(-3, -3), (-4, -4), (-1, -1)]])
+def test_a_truths_extent_does_not_change_a_score(tmp_path, margins):
+    image = io.read_image(save(tmp_path / "a.nrrd", IMAGE.T))
+    shifted = np.roll(TRUTH, 2, axis=1)
+    io.write_mask(mask := tmp_path / "mask.nii", shifted, like=image)
+    truth = segments(tmp_path / "t.seg.nrrd", TRUTH, (1, 2), margins=margins)
+    expected = 100 * jaccard_score(TRUTH.ravel(), shifted.ravel(), average="macro")
+    assert datasets.score_masks(mask, truth)["pooled_miou"] == pytest.approx(expected, abs=0.01)
+
+
+def test_two_cropped_segmentations_are_not_scored_without_what_sticks_out(tmp_path):
+    fields = {"Segment0_Name": "liver", "Segment0_LabelValue": 1}
+    one = save(tmp_path / "a.seg.nrrd", np.ones((8, 8, 4), np.uint8), **fields)
+    other = save(tmp_path / "b.seg.nrrd", np.ones((8, 8, 3), np.uint8), (2, 0, 0), **fields)
+    for pair in ((one, other), (other, one)):
+        with pytest.raises(ValueError, match="has labels outside"):
+            datasets.score_masks(*pair)
