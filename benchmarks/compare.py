@@ -68,6 +68,7 @@ DATA: dict[str, tuple[Callable[[], Iterator[Case]], dict[str, int]]] = {
     "nuclei": laboratory("nuclei", random_walker=13, grabcut=6, sam=6),
     "cracks": laboratory("cracks", sam=1),
     "membranes": laboratory("membranes", random_walker=2, grabcut=2, sam=1),
+    "retina": (partial(cases.laboratory, "retina", "report"), {"default": 1, "forest": 1}),
     "graz": (
         cases.graz,
         {"default": 1, "paper": 5, "dino": 5, "forest": 5, "random_walker": 1}

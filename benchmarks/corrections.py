@@ -21,24 +21,43 @@ from . import compare, tune_peers
 from .cases import Case
 from .table import Table
 
-STROKES = 3
-# Every n-th image of the reporting half, and the peer that scores best there.
-PLAN = {"gulshan": (12, "grabcut"), "medscribble": (2, "grabcut"), "nuclei": (13, "forest")}
+STROKES = 5
+# Every n-th image of the reporting half, and the peers that are corrected too.
+PLAN = {
+    "gulshan": (4, ["grabcut"]),
+    "medscribble": (1, ["grabcut"]),
+    "nuclei": (6, ["forest"]),
+    "cracks": (1, []),
+    "membranes": (1, []),
+    "retina": (2, []),
+    "graz": (8, []),
+    "ecssd_simulated_0.01": (10, []),
+    "acdc": (5, []),
+    "acdc_sparse": (5, []),
+}
 
 
 def largest_error(case: Case, labels: NDArray) -> NDArray[np.bool_]:
-    """The largest connected region of one true class that is wrong, and has no stroke."""
-    wrong = (labels != case.mask) & (case.scribbles == NO_LABEL)
-    regions = [ndimage.label(wrong & (case.mask == k))[0] for k in (0, 1)]
-    sizes = [np.bincount(r[r > 0], minlength=2) for r in regions]
-    k = int(sizes[1].max() > sizes[0].max())
-    return regions[k] == max(1, sizes[k].argmax())
+    """The largest region of one true class, within one slice, that is wrong and has no stroke."""
+    wrong = (labels != case.mask) & (case.scribbles == NO_LABEL) & (case.mask != NO_LABEL)
+    in_plane = ndimage.generate_binary_structure(labels.ndim, 1)
+    if labels.ndim == 3:
+        in_plane[[0, 2]] = False
+    largest = np.zeros_like(wrong)
+    for k in np.unique(case.mask[wrong]):
+        regions, _ = ndimage.label(wrong & (case.mask == k), in_plane)
+        sizes = np.bincount(regions[regions > 0])
+        if sizes.max() > largest.sum():
+            largest = regions == sizes.argmax()
+    return largest
 
 
 def corrected(case: Case, error: NDArray[np.bool_]) -> Case:
     """With one more stroke, three pixels wide where there is room."""
-    line = rkseg.simulate.scribbles(np.where(error, 1, NO_LABEL), objects=1) == 1
-    stroke = ndimage.binary_dilation(line) & error
+    plane = error.any(axis=(1, 2)).argmax() if error.ndim == 3 else ...
+    line = rkseg.simulate.scribbles(np.where(error[plane], 1, NO_LABEL), objects=1) == 1
+    stroke = np.zeros_like(error)
+    stroke[plane] = ndimage.binary_dilation(line) & error[plane]
     return replace(case, scribbles=np.where(stroke, case.mask, case.scribbles))
 
 
@@ -46,8 +65,8 @@ def _segment(method: str, data: str, case: Case) -> tuple[NDArray, dict[str, obj
     if method != "default":
         labels = tune_peers.run(method, case, tune_peers.best(method, data))
         return labels, dict.fromkeys(("many_objects", "unsure", "caught"), "")
-    result = rkseg.segment(case.image, case.scribbles, unlabelled=NO_LABEL)
-    unsure, wrong = result.uncertainty > 0.5, result.labels == 1 - case.mask.astype(int)
+    result = rkseg.segment(case.image, case.scribbles, unlabelled=NO_LABEL, spacing=case.spacing)
+    unsure, wrong = result.uncertainty > 0.5, (result.labels != case.mask) & (case.mask != NO_LABEL)
     shares = {"unsure": round(unsure.mean(), 4), "caught": round(unsure[wrong].mean(), 4)}
     return result.labels, {"many_objects": result.many_objects, **shares}
 
@@ -73,7 +92,7 @@ def follow(table: Table, data: str, method: str, case: Case) -> None:
 if __name__ == "__main__":
     results = Table("corrections.csv", quiet=True)
     for name in sys.argv[1:] or PLAN:
-        stride, peer = PLAN[name]
+        stride, peers = PLAN[name]
         for sample in list(compare.DATA[name][0]())[::stride]:
-            for rival in ("default", peer):
+            for rival in ("default", *peers):
                 follow(results, name, rival, sample)

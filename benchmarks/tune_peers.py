@@ -53,7 +53,8 @@ VOLUME = {"volume": ("cubes", ["slices", "cubes", "spaced"])}  # One more, for t
 STRIDES = {
     "sam": {"gulshan": 6, "medscribble": 3, "nuclei": 26, "cracks": 5, "membranes": 4},
     "forest": {
-        "medscribble": 2, "nuclei": 13, "cracks": 4, "membranes": 4, "gulshan": 26, "acdc": 20,
+        "medscribble": 2, "nuclei": 13, "cracks": 4, "membranes": 4, "retina": 4, "gulshan": 26,
+        "acdc": 20,
     },
     "random_walker": {"medscribble": 1, "nuclei": 26, "cracks": 5, "membranes": 4, "acdc": 7},
     "grabcut": {"medscribble": 2, "nuclei": 13, "cracks": 5, "membranes": 4},

@@ -1,7 +1,7 @@
 """Does a class mean its marked objects, or all that looks like its strokes? (chapter 15)
 
 The mode for marked objects is made for a few thick things. So appearance gains weight as the marked
-things become many or thin, and loses it as it fails on strokes that it has not seen.
+things become many or thin. They count as many only as far as each predicts the others.
 """
 
 from dataclasses import replace
@@ -16,11 +16,10 @@ from . import appearance, balanced_kernel
 from .filter_bank import FilterBank, Singles
 from .objects import CoarseImage
 
-# The log odds of appearance: for each doubling of the number of objects and of their thickness, for
-# an error of 1, and to begin with. They are a logistic regression's on the tuning images, rounded.
-ODDS = (6, -3, -6.5, -0.3)
+# The log odds of appearance: for each doubling of the number of examples and of their thickness,
+# and to begin with. They are a logistic regression's on the tuning images, rounded.
+ODDS = (10, -5, -3)
 _DECIDED = 2  # Beyond these log odds, one mode has all the weight.
-_UNTRUSTED = 0.25  # With such an error, appearance has no say in the number of objects.
 _SMALLEST = 6  # A lone object of fewer cells a side than this is small, and not thin.
 _SCORED = 100  # Pixels of each class and half
 _BOTH = 2  # In place of a half: the pixel is always fitted.
@@ -38,10 +37,10 @@ def log_odds(image: CoarseImage, bank: FilterBank, scribbled: Scribbled) -> tupl
     for k in set(range(len(seeds))) - {largest}:
         alike = psi[k] > psi[largest]
         pieces = alike * _regions(alike | seeds[k], seeds[k])
-        trust = 1 - errors[k] / _UNTRUSTED
-        doublings = max(_doublings(_regions(marked == k, seeds[k])), trust * _doublings(pieces))
+        doublings = (_doublings(_regions(marked == k, seeds[k])) + _doublings(pieces)) / 2
+        trust = max(1 - 2 * errors[k], 0)  # A guess is wrong half of the time.
         thickness = np.log2(_thickness(pieces > 0))
-        odds[k] = np.dot(ODDS, [doublings, thickness, errors[k], 1])
+        odds[k] = np.dot(ODDS, [trust * doublings, thickness, 1])
     return odds, largest
 
 

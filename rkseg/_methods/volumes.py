@@ -27,7 +27,8 @@ FILL = replace(objects.DEFAULT, side=60, position=1.5, geodesic=3, lam=1.5, refi
 _FLAT = 1 / 3
 _DOT = 5  # pixels
 
-_MARGIN = 0.05  # Nothing is lent so near a slice's own strokes, in square roots of its area.
+# Nothing is lent so near a slice's own strokes, and no wider rim of a region is left open.
+_MARGIN = 0.05  # In square roots of the slice's area
 _ALIKE = 0.8
 _SLACK = 0.02  # of the image's range
 
@@ -120,7 +121,8 @@ def _borrow(
     one, largest = slices[z], np.bincount(guess.ravel()).argmax()
     marks = np.full(one.space, -1, np.int16)
     marks.put(one.points, one.classes[one.indices])
-    free = ndimage.distance_transform_edt(marks < 0) > _MARGIN * np.sqrt(marks.size)
+    margin = _MARGIN * np.sqrt(marks.size)
+    free = ndimage.distance_transform_edt(marks < 0) > margin
     for k in np.unique(guess):
         if k in one.classes:
             lent = effort < 1
@@ -130,10 +132,11 @@ def _borrow(
             drawn = source.points[source.classes[source.indices] == k]
             examples = channels[:, nearest].reshape(len(channels), -1)[:, drawn]
             likeness = _likeness(channels[:, z][:, guess == k], examples)
-            lent = k == largest or likeness >= _ALIKE * effort
-        if lent:
+            lent = likeness >= _ALIKE * effort
+        if lent or k == largest:
             depth = ndimage.distance_transform_edt(guess == k)
-            marks[free & (depth > np.median(depth[guess == k]) - 0.5)] = k
+            rim = min(np.median(depth[guess == k]) - 0.5, margin)
+            marks[free & (depth > rim)] = k
     return _as_strokes(marks, one)
 
 
