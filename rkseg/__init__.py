@@ -8,13 +8,16 @@ from importlib import import_module as _import_module
 from types import ModuleType as _ModuleType
 
 from ._base.version import __version__ as __version__
-from ._methods.segment import Segmentation, Session, segment
-from ._model.dynamics import Solution, threshold_dynamics
-from ._model.energy import energy
-from ._model.graph_cut import graph_cut
-from ._model.heat import smooth
-from ._model.kernel import extend_labels
-from ._model.simplex import project_simplex
+from ._methods import Segmentation, Session, segment
+from ._model import (
+    Solution,
+    energy,
+    extend_labels,
+    graph_cut,
+    project_simplex,
+    smooth,
+    threshold_dynamics,
+)
 
 __all__ = [
     "Segmentation",

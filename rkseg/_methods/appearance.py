@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from .._base.checks import Floats, Integers
-from .._model.examples import Scribbled, evenly
-from .._model.kernel import gaussian, lifted
+from .._model import Scribbled, evenly, gaussian, lifted
 from . import balanced_kernel, progress
 from .filter_bank import FilterBank, Singles, binomial_sums
 from .geodesic import two_least

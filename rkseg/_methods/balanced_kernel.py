@@ -7,9 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.checks import Floats, Integers
-from .._model.examples import evenly
-from .._model.kernel import gaussian, lifted
-from .._model.simplex import one_hot, project_simplex
+from .._model import evenly, gaussian, lifted, one_hot, project_simplex
 
 _EXAMPLES_PER_CENTRE = 10
 _MAX_CENTRES = 600  # In all, unless there are more classes.

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.linalg import lapack
 
 from .._base.checks import Floats
-from .._model.dynamics import Solution, descend, first_least
+from .._model import Solution, descend, first_least
 
 Smoother = Callable[[Floats], Floats]  # (n, *shape) -> (n, *shape)
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.checks import Floats, Integers
-from .._model.examples import Scribbled
+from .._model import Scribbled
 
 _MAX_CELLS = 400_000
 

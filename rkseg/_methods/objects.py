@@ -11,9 +11,7 @@ from scipy import ndimage
 
 from .._base.checks import Floats, Integers
 from .._base.resampling import resampled
-from .._model.dynamics import Solution
-from .._model.examples import Scribbled
-from .._model.simplex import one_hot
+from .._model import Scribbled, Solution, one_hot
 from . import features, geodesic, progress, regions, walker
 from .balanced_kernel import extension, projected
 from .edge_heat import edge_heat, pinned_dynamics

@@ -5,7 +5,7 @@ from functools import partial
 
 from .._base import intensities
 from .._base.checks import Floats
-from .._model import dynamics, examples, heat, kernel
+from .._model import Scribbled, descend, first_least, membership, smooth_classes
 from . import progress
 from .result import Segmentation
 
@@ -17,15 +17,15 @@ LAM = 1.0
 SMOOTHING_WIDTH = 0.02  # σ, in longest sides of the image
 
 
-def segment(scribbled: examples.Scribbled) -> Segmentation:
-    u = kernel.membership(scribbled.thinned(POINTS), each=partial(progress.bar, "the kernel"))
+def segment(scribbled: Scribbled) -> Segmentation:
+    u = membership(scribbled.thinned(POINTS), each=partial(progress.bar, "the kernel"))
     with progress.bar("threshold dynamics") as bar:
 
         def smooth(v: Floats) -> Floats:
             bar.update()
-            return heat.smooth_classes(v, SMOOTHING_WIDTH * max(scribbled.space))
+            return smooth_classes(v, SMOOTHING_WIDTH * max(scribbled.space))
 
-        found = dynamics.descend(u, dynamics.first_least(-u), smooth, LAM, _MAX_STEPS)
+        found = descend(u, first_least(-u), smooth, LAM, _MAX_STEPS)
     return Segmentation(scribbled.classes[found.partition], scribbled.classes, u, found.energies)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._base import checks, intensities
 from .._base.checks import Floats
-from .._model import examples
+from .._model import Unlabelled, parse
 from . import appearance, features, paper
 from .modes import PreparedImage
 from .result import Segmentation
@@ -26,7 +26,7 @@ def segment(
     image: ArrayLike,
     scribbles: ArrayLike,
     *,
-    unlabelled: examples.Unlabelled = None,
+    unlabelled: Unlabelled = None,
     method: str = "default",
     spacing: Sequence[float] | None = None,
     many_objects: bool | None = None,
@@ -119,9 +119,7 @@ class Session:
             _check_size("image", math.prod(pixels.shape[:2]))
         self._segmenter = _Segmenter(pixels.copy(), method, copy.copy(spacing), many_objects)
 
-    def segment(
-        self, scribbles: ArrayLike, *, unlabelled: examples.Unlabelled = None
-    ) -> Segmentation:
+    def segment(self, scribbles: ArrayLike, *, unlabelled: Unlabelled = None) -> Segmentation:
         """Return what :func:`rkseg.segment` does for this image and these scribbles."""
         return self._segmenter.segment(scribbles, unlabelled)
 
@@ -140,9 +138,9 @@ class _Segmenter:
         self._many_objects = None if many is None else bool(many)
         self._prepared: dict[int, PreparedImage] = {}  # By the scribbles' number of axes
 
-    def segment(self, scribbles: ArrayLike, unlabelled: examples.Unlabelled) -> Segmentation:
+    def segment(self, scribbles: ArrayLike, unlabelled: Unlabelled) -> Segmentation:
         if self._method == "paper":
-            scribbled = examples.parse(self._image, scribbles, unlabelled)
+            scribbled = parse(self._image, scribbles, unlabelled)
             paper.warn_of_outliers(self._image.reshape(scribbled.image.shape))
             return paper.segment(scribbled)
 
@@ -153,7 +151,7 @@ class _Segmenter:
         # The strokes are parsed beside a blank, which spares converting the image each time.
         fits = marks.shape in (self._image.shape, self._image.shape[:-1])
         blank = np.broadcast_to(0.0, marks.shape if fits else self._image.shape)
-        scribbled = examples.parse(blank, marks, unlabelled)
+        scribbled = parse(blank, marks, unlabelled)
         _check_classes(len(scribbled.classes), marks.size, self._many_objects)
         if marks.ndim not in self._prepared:
             self._prepared[marks.ndim] = self._prepare(marks.shape)

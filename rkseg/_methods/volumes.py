@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from .._base.checks import Floats, Integers
-from .._model.examples import Scribbled
+from .._model import Scribbled
 from . import objects, progress
 from .objects import CoarseImage
 from .result import Segmentation

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._base.checks import Floats, Integers
-from .._methods import features, objects
-from .._model import examples
+from .._methods import CoarseImage, unit_channels
+from .._model import parse
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +58,8 @@ def default_stages(
     >>> stages.nearness.shape, stages.labels.shape
     ((3, 90, 90), (128, 128))
     """
-    scribbled = examples.parse(image, scribbles, unlabelled)
-    coarse = objects.CoarseImage(features.unit_channels(scribbled.image))
+    scribbled = parse(image, scribbles, unlabelled)
+    coarse = CoarseImage(unit_channels(scribbled.image))
     seeds = coarse.grid.seeds(scribbled)
     fits = coarse.fits(seeds, coarse.settings)
     return Stages(

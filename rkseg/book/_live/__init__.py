@@ -18,7 +18,7 @@ from PIL import Image
 from skimage import data
 
 from ..._base import checks
-from ..._model import kernel
+from ..._model import GAMMA, INTENSITY_WIDTH, RADIUS, SPACE_WIDTH
 from ...io import COLOURS
 from .._examples import noisy_horse
 
@@ -108,10 +108,10 @@ def _data() -> bytes:
     constants = {
         "COLOURS": COLOURS,
         "KERNEL": {
-            "intensity": kernel.INTENSITY_WIDTH,
-            "space": kernel.SPACE_WIDTH,
-            "radius": kernel.RADIUS,
-            "gamma": kernel.GAMMA,
+            "intensity": INTENSITY_WIDTH,
+            "space": SPACE_WIDTH,
+            "radius": RADIUS,
+            "gamma": GAMMA,
         },
         "HORSE": {
             "rows": horse.shape[0],
