@@ -41,7 +41,7 @@ def mask_of(case: Scribbled, settings: dict[str, float]) -> np.ndarray:
 
 
 def with_learned_features(case: Scribbled, photograph: np.ndarray) -> Scribbled:
-    maps = resampled(stages.learned(photograph / 255), (SIZE, SIZE))
+    maps: np.ndarray = resampled(stages.learned(photograph / 255), (SIZE, SIZE))
     return replace(case, image=np.moveaxis(maps, 0, -1))
 
 

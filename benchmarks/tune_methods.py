@@ -41,10 +41,8 @@ class Search:
 
 def ours(case: Case, settings: objects.Settings, learned: Floats | None = None) -> NDArray:
     scribbled = examples.parse(case.image, case.scribbles, NO_LABEL)
-    channels, spacing = (
-        features.unit_channels(scribbled.image),
-        case.spacing and np.array(case.spacing),
-    )
+    channels = features.unit_channels(scribbled.image)
+    spacing = None if case.spacing is None else np.array(case.spacing)
     return objects.CoarseImage(channels, settings, spacing, learned).segment(scribbled).labels
 
 
@@ -118,11 +116,11 @@ SEARCHES = {
         {
             "sure": [0, 0.7, 0.8, 0.9],
             "lam": [0.15, 0.4, 0.8],
-            "own_labels": [2, 4, 8],
+            "own_labels": [1.5, 3, 6],
             "width": [0.55, 0.7, 1],
             "relevance": [0, 0.5, 1],
         },
-        (0.8, 0.4, 8, 0.7, 0.5),
+        (0.8, 0.4, 3, 0.7, 0.5),
         groups=laboratory,
     ),
     "slices": Search(

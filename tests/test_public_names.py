@@ -29,7 +29,8 @@ def module_of(name):
 def assert_still_binds(thing, parameters):
     """Every call that `parameters` allowed means the same to `thing`."""
     then, now = inspect.signature(eval(f"lambda {parameters}: 0")), inspect.signature(thing)
-    names = [name for name, p in then.parameters.items() if p.kind != p.VAR_KEYWORD]
+    starred = inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD
+    names = [name for name, p in then.parameters.items() if p.kind not in starred]
     in_order = [n for n in names if then.parameters[n].kind != inspect.Parameter.KEYWORD_ONLY]
     required = [n for n in names if then.parameters[n].default is inspect.Parameter.empty]
     assert now.bind_partial(*in_order).arguments == {name: name for name in in_order}

@@ -16,7 +16,7 @@ from .._methods import MAX_PIXELS, METHODS
 UNLABELLED = "values that mean no label, such as 0,-1; by default the one that covers 80%% or more"
 OVERWRITE = "also replace your own files in a masks/ or scribbles/ folder"
 _PICKED = {
-    True: "picked many objects: pixels were judged by appearance alone; --no-many-objects keeps to "
+    True: "picked many objects: pixels were judged by their appearance; --no-many-objects keeps to "
     "the marked objects",
     False: "picked marked objects: each object needs a stroke; --many-objects finds "
     "look-alikes too",

@@ -28,14 +28,17 @@ _MAX_STEPS = 3
 
 @dataclass(frozen=True)
 class Settings:
-    """The parameters, near the best of benchmarks/tune_methods.py. Brackets switch an idea off."""
+    """The parameters, near the best of benchmarks/tune_methods.py. Brackets switch an idea off.
+
+    `sure` and `relevance` give up a point on lines, to keep faint cells.
+    """
 
     centres: int = 24  # Of the kernel, for each class
     gamma: float = 1e-3
     width: float = 0.7  # Of the kernel, in root mean square spreads of the examples
     relevance: float = 0.5  # [0] The power of a feature's share of variance between the classes
     refits: int = 10  # [0] How often the kernel is fitted again, to its own labels as well
-    own_labels: float = 8  # Their weight, against 1 for the strokes
+    own_labels: float = 3  # Their weight, against 1 for the strokes
     lam: float = 0.4  # Below 1, so that no scribbled pixel can move
     sure: float = 0.8  # [0] A region stays if the membership reaches this somewhere in it
 

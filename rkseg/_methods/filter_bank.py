@@ -19,30 +19,26 @@ _TILE = {2: 400**2, 3: 100**3}  # Pixels filtered at once, in an image and in a 
 _KEPT = 1_100_000  # The responses of so many pixels or fewer are kept.
 _SCALES = {2: 4, 3: 3}
 _COLOURS = 6  # Of more channels, this many principal components are kept.
-_DARK = 0.05  # Added before the logarithm, which would otherwise magnify the noise in the dark.
 _WHITENING = 0.5
 _LEARNED = 4  # Principal components of the network's features.
 
 
 class FilterBank:
-    """The responses of an image's logarithm, in which uneven light is a smooth added term.
-
-    `channels` is from `features.unit_channels`, and `learned` from `features.learned`.
-    """
+    """`channels` is from `features.unit_channels`, and `learned` from `features.learned`."""
 
     def __init__(
         self, channels: Singles, spacing: Floats | None = None, learned: Floats | None = None
     ) -> None:
         self.space = channels.shape[1:]
         self._channels = channels
-        self._learned = [] if learned is None else resampled(learned[:_LEARNED], self.space)
+        self._learned = [] if learned is None else [*resampled(learned[:_LEARNED], self.space)]
         spacing = np.ones(len(self.space)) if spacing is None else spacing
         # In pixels, (scale, axis). A gap is 0 across slices that lie too far apart.
         widths = 2 ** np.arange(_SCALES[len(self.space)])
         gaps = np.rint(np.outer(widths, spacing.min() / spacing)).astype(int)
         self._gaps = gaps * np.greater(self.space, 1)
         some = channels.reshape(len(channels), -1)[:, :: 1 + 2 * (channels[0].size >> 15)]
-        whitening = features.whitening(np.log(some + _DARK), _WHITENING)
+        whitening = features.whitening(some, _WHITENING)
         self._metric = whitening[::-1][:_COLOURS].astype(np.float32)
         self._boxes = _tiles(self.space)
         small = math.prod(self.space) <= _KEPT
@@ -71,7 +67,7 @@ class FilterBank:
         for side, halo, n in zip(box, reach(self._gaps), self.space, strict=True):
             wide.append(slice(max(side.start - halo, 0), side.stop + halo))
             beyond.append((max(halo - side.start, 0), max(side.stop + halo - n, 0)))
-        colours = np.tensordot(self._metric, np.log(self._channels[:, *wide] + _DARK), 1)
+        colours = np.tensordot(self._metric, self._channels[:, *wide], 1)
         maps = responses(np.pad(colours, beyond, "symmetric"), self._gaps, pixels)
         return np.array([*maps, *(z[box][pixels] for z in self._learned)], np.float32)
 
@@ -93,8 +89,8 @@ def responses(colours: Singles, gaps: Integers, pixels: tuple = (...,)) -> Itera
     """The first colour's `shape` at each scale, then each colour's level and local contrasts.
 
     Each scale blurs the last with the weights (1, 4, 6, 4, 1) / 16, set `gaps` apart. So a wide
-    blur costs no more than a narrow one. A local contrast is a level less the widest level.
-    `colours` has a margin of `reach`, which the responses have not.
+    blur costs no more than a narrow one. A local contrast is a level less the widest level, so
+    uneven light cancels in it. `colours` has a margin of `reach`, which the responses have not.
     """
     core = colours.shape[1:] - 2 * reach(gaps)
 
@@ -140,6 +136,6 @@ def shape(level: Callable[[Integers | int], Singles], gaps: Integers) -> Iterato
         squares += second**2
     for a, b in itertools.combinations(steps, 2):
         squares += (level(a + b) - level(a - b) - level(b - a) + level(-a - b)) ** 2 / 8
-    yield np.sqrt(slope) / 2
+    yield np.sqrt(slope / 4)
     yield trace
     yield np.sqrt((squares - trace**2 / max(len(steps), 1)).clip(0))

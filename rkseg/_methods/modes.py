@@ -66,7 +66,7 @@ class PreparedImage:
                 return choice.log_odds(self._coarse, self._bank, scribbled)
             grid, small = self._shrunk
             indices, points = np.nonzero(grid.seeds(scribbled).reshape(len(scribbled.classes), -1))
-            image = np.moveaxis(small._channels, 0, -1)
+            image: NDArray = np.moveaxis(small._channels, 0, -1)
             return small._log_odds(Scribbled(image, points, indices, scribbled.classes), None)
         votes: list[list[float]] = [[] for _ in scribbled.classes]
         for z in sorted(slices, key=lambda z: len(slices[z].points))[-_VOTING_SLICES:]:

@@ -92,7 +92,7 @@ class CoarseImage:
         self.texture = features.texture(self.smooth(grid.shrink(features.roughness(channels))))
         maps = [s.colour * self.colours, s.context * self.context, s.texture * self.texture]
         if learned is not None:
-            maps.append(s.learned * resampled(learned, grid.shape))
+            maps.append(s.learned * resampled(learned, grid.shape).astype(np.float64))
         self.features = np.concatenate(maps)  # The kernel's, but for position
 
         widths = s.blur * grid.steps.min() / grid.steps

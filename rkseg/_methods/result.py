@@ -48,7 +48,7 @@ class Segmentation:
     labels: Integers
     classes: Integers
     membership: _Lazy = _Lazy()
-    energies: Floats
+    energies: Floats  # type: ignore[misc]  # mypy takes `_Lazy()` for a default.
     many_objects: bool = False
     _doubt: InitVar[NDArray | None] = None  # The uncertainty, on a grid that covers the image
 

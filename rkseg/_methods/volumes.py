@@ -84,7 +84,8 @@ def segment(
             solved[z] = _solve(strokes, guess[z], coarse_slice(z))
 
     space, parts = scribbled.space, list(solved.values())
-    partition, unsure, filled = np.zeros(space, np.int16), np.zeros(space), None
+    partition: Integers = np.zeros(space, np.int16)
+    unsure, filled = np.zeros(space), None
     if len(solved) < space[axis]:
         filled = _fill(scribbled, axis, solved, coarse_volume())
         partition, unsure = filled.labels, filled.uncertainty

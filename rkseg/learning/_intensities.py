@@ -61,7 +61,7 @@ class Intensities:
 
     def _lone_contrast(self, planes: NDArray, own: Levels) -> float:
         """That of objects too few to move a percentile, up to the most that training showed."""
-        usual = [(one.high - one.low) / one.noise for one in self.training if one.noise]
+        usual = [(high - low) / noise for low, _, high, noise in self.training if noise]
         smooth = (ndimage.uniform_filter(plane.astype(np.float32), (3, 3, 1)) for plane in planes)
         return min(float(max(map(np.ptp, smooth))), max(usual, default=0) * own.noise)
 

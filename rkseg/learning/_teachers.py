@@ -53,7 +53,7 @@ class Teacher:
 
     def _compute(self, image: NDArray, strokes: Integers, drawn: Integers) -> Floats:
         if self.method == "paper":
-            kernel = {"points": _methods.POINTS} | self.settings
+            kernel: dict[str, Any] = {"points": _methods.POINTS} | self.settings
             scribbled = _model.parse(image, strokes, NO_LABEL).thinned(kernel.pop("points"))
             return _model.membership(scribbled, **kernel)
         labels = _methods.segment(image, strokes, unlabelled=NO_LABEL).labels

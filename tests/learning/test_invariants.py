@@ -29,7 +29,9 @@ def train(tmp_path_factory):
         patch.setenv("RKSEG_CACHE", str(tmp_path_factory.mktemp("cache")))
 
         def trained(data, **options):
-            return learning.train_folder(data, tmp_path_factory.mktemp("run"), **QUICK | options)
+            folder = tmp_path_factory.mktemp("run")
+            learning.train_folder(data, folder, **QUICK | options)
+            return learning.load_run(folder)
 
         yield trained
 

@@ -149,3 +149,14 @@ def test_short_vessels_stay_beside_a_marked_network(seed, shade):
     found = rkseg.segment(image, strokes).labels == OBJECT
     assert found[lone].mean() > 0.9
     assert dice(found, network | lone) > 0.9
+
+
+@pytest.mark.parametrize("sign", [1, -1], ids=["bright", "dark"])
+@pytest.mark.parametrize("noise", [0, 2, 8])
+def test_cells_keep_their_size(sign, noise):
+    _, strokes, truth, centres = cells(0)
+    mark(strokes, centres[:4])
+    light = 120 * ndimage.gaussian_filter(truth * 1.0, 1)
+    image = sign * np.random.default_rng(0).normal(light, noise)
+    found = rkseg.segment(image, strokes).labels == OBJECT
+    assert found.sum() == pytest.approx(truth.sum(), rel=0.06)

@@ -179,7 +179,7 @@ def test_many_objects_finds_nearly_all_the_blobs_that_otsu_finds():
     blobs, count = ndimage.label(image > filters.threshold_otsu(image))
     found = rkseg.segment(image, scribbles, many_objects=True).labels == 2
     assert np.mean(ndimage.mean(found, blobs, range(1, count + 1)) > 0.5) > 0.93
-    assert metrics.score(found, blobs > 0).miou > 0.88
+    assert metrics.score(found, blobs > 0).miou > 0.9
 
 
 @needs_data
