@@ -29,8 +29,7 @@ def test_each_scale_is_a_convolution_with_spread_binomial_weights():
     level = np.random.default_rng(0).random((20, 31), np.float32)
     bank = filter_bank.FilterBank(level[None])
     found = bank.at(np.arange(level.size)).T.reshape(-1, *level.shape)
-    logarithm = np.log(level + 0.05)
-    levels = [logarithm / logarithm.std(ddof=1)]
+    levels = [level / level.std(ddof=1)]
     for scale in range(4):
         weights = np.zeros(4 * 2**scale + 1)
         weights[:: 2**scale] = np.array([1, 4, 6, 4, 1]) / 16
