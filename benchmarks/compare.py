@@ -19,8 +19,9 @@ from numpy.typing import NDArray
 import rkseg
 from rkseg import _dinov2, datasets
 from rkseg._base.checks import NO_LABEL
+from rkseg._model import examples
 
-from . import cases, peers, sam, tune_peers
+from . import by_hand, cases, peers, sam, tune_peers
 from .cases import Case
 from .table import RESULTS, Table
 
@@ -41,6 +42,9 @@ def segmented(method: str, data: str, case: Case) -> tuple[NDArray, bool | str]:
             case.image, case.scribbles, unlabelled=NO_LABEL, method=method, spacing=spacing
         )
         return result.labels, result.many_objects
+    if method == "dino_by_hand":
+        scribbled = examples.parse(case.image, case.scribbles, NO_LABEL)
+        return by_hand.segment(scribbled, by_hand.components(scribbled.image)), ""
     if method in FIXED:
         return FIXED[method](case.image, case.scribbles), ""
     return tune_peers.run(method, case, tune_peers.best(method, data)), ""
@@ -56,12 +60,13 @@ def laboratory(name: str, **strides: int) -> tuple[Callable[[], Iterator[Case]],
 
 
 GRABCUTS = {"default": 1, "grabcut": 1, "grabcut_usual": 1}
+DINOS = {"dino": 1, "dino_by_hand": 1}
 
 # Each method sees every n-th image. The slow ones are thinned where they are far behind, or dear.
 DATA: dict[str, tuple[Callable[[], Iterator[Case]], dict[str, int]]] = {
     "gulshan": (
         partial(cases.gulshan, "report"),
-        GRABCUTS | {"paper": 1, "dino": 1, "random_walker": 1, "forest": 12, "sam": 1},
+        GRABCUTS | DINOS | {"paper": 1, "random_walker": 1, "forest": 12, "sam": 1},
     ),
     "acdc": (partial(cases.acdc, "report"), {"default": 1, "random_walker": 1, "forest": 1}),
     "medscribble": laboratory("medscribble", sam=1),
@@ -71,8 +76,7 @@ DATA: dict[str, tuple[Callable[[], Iterator[Case]], dict[str, int]]] = {
     "retina": (partial(cases.laboratory, "retina", "report"), {"default": 1, "forest": 1}),
     "graz": (
         cases.graz,
-        {"default": 1, "paper": 5, "dino": 5, "forest": 5, "random_walker": 1}
-        | {"random_walker_rgb": 1},
+        {"default": 1, "paper": 5, "forest": 5, "random_walker": 1, "random_walker_rgb": 1} | DINOS,
     ),
     "acdc_sparse": (partial(cases.acdc, "report", 3), {"default": 5, "random_walker": 5}),
     "ecssd_simulated_0.01": (partial(ecssd, 0.01), dict.fromkeys(GRABCUTS, 4)),
@@ -105,7 +109,7 @@ def _ready(method: str, data: str) -> bool:
     """Do what is not timed: load a network, or tune a peer."""
     if method == "sam" and not sam.network():
         return False
-    if method == "dino":
+    if method in DINOS:
         _dinov2.load()
     if method in tune_peers.GRIDS:
         tune_peers.best(method, data)

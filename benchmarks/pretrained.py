@@ -12,12 +12,12 @@ from torch.nn import functional
 
 from rkseg import _dinov2, learning
 from rkseg._base.atomic import write_atomically
-from rkseg._methods import objects
-from rkseg._methods.features import components, unit_channels
+from rkseg._methods.features import components
 from rkseg.learning import _devices
 from rkseg.learning._unet import _block
 from rkseg.losses import Loss
 
+from . import by_hand
 from .arms import SIZE, WORK, samples, scribbled_images, square
 
 _SIDE, _FEATURES = 16, 384  # The encoder sees 16 by 16 squares, of 14 pixels each.
@@ -66,13 +66,10 @@ def inputs(split: str, mirrored: bool = False) -> tuple[torch.Tensor, float]:
 
 
 def with_dino_memberships(data: learning.Batch) -> learning.Batch:
-    """The masks of ``method="dino"``, from the features that the decoder needs anyway."""
+    """The masks of `by_hand`, from the features that the decoder needs anyway."""
     u, features = data.memberships.clone(), inputs("train")[0]
     for index, scribbled in scribbled_images(data).items():
-        vectors = features[index, :_FEATURES].flatten(1).T.double().numpy()
-        learned = components(vectors).T.reshape(-1, _SIDE, _SIDE)
-        image = objects.CoarseImage(unit_channels(scribbled.image), objects.DINO, None, learned)
-        labels = image.segment(scribbled).labels
+        labels = by_hand.segment(scribbled, components(features[index, :_FEATURES].numpy()))
         u[index] = torch.from_numpy(np.equal.outer([0, 1], labels))
     return replace(data, memberships=u)
 

@@ -1,6 +1,6 @@
 """SAM 2.1 (tiny; Ravi et al., 2024), prompted with points taken from two classes of strokes."""
 
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -72,6 +72,43 @@ def decoded(
         masks = torch.nn.functional.interpolate(logits, found.shape, mode="bilinear")[0].numpy() > 0
         found |= max(masks, key=lambda mask: mask[group].mean() - mask[scribbles == 0].mean())
     return np.where(scribbles == NO_LABEL, found, scribbles)
+
+
+class Session:
+    """One picture, corrected as SAM is trained to be: with a click more, and its last mask."""
+
+    def __init__(self, image: NDArray, prompt: dict[str, Any]) -> None:
+        self._embedding, self._prompt = embedded(image), prompt
+        self._clicks: list[tuple[list[float], int]] = []
+        self._scribbles: NDArray | None = None
+        self._logits: Any = None
+
+    def segment(self, scribbles: NDArray) -> NDArray:
+        """Each new stroke adds a click. Of four masks, we take the one that obeys best."""
+        import torch
+
+        first = self._scribbles is None
+        for label, count in (1, self._prompt["points"]), (0, self._prompt["against"]):
+            new = (scribbles == label) & (self._scribbles != label)
+            if new.any():
+                self._clicks += [(xy, label) for xy in _spread(new, count if first else 1).tolist()]
+        self._scribbles = scribbles
+        where, labels = zip(*self._clicks, strict=True)
+        ask = partial(
+            network(),
+            image_embeddings=self._embedding,
+            input_points=_SIDE * torch.tensor(where)[None, None],
+            input_labels=torch.tensor(labels)[None, None],
+            input_masks=self._logits,
+        )
+        with torch.no_grad():
+            offers = [True] if first else [False, True]
+            logits = torch.cat([ask(multimask_output=many).pred_masks[0] for many in offers], dim=1)
+        enlarged = torch.nn.functional.interpolate(logits, scribbles.shape, mode="bilinear")
+        masks = enlarged[0].numpy() > 0
+        best = np.argmax([m[scribbles == 1].mean() - m[scribbles == 0].mean() for m in masks])
+        self._logits = logits[:, [best]]
+        return np.where(scribbles == NO_LABEL, masks[best], scribbles)
 
 
 def _spread(stroke: NDArray, count: int) -> NDArray:

@@ -12,10 +12,10 @@ import numpy as np
 
 from rkseg import learning, metrics
 from rkseg._base.resampling import resampled, resampled_mask
-from rkseg._methods import features as stages
 from rkseg._model import kernel as _kernel
 from rkseg._model.examples import Scribbled
 
+from . import by_hand
 from .arms import SIZE, samples, scribbled_images
 from .table import Table
 
@@ -41,7 +41,7 @@ def mask_of(case: Scribbled, settings: dict[str, float]) -> np.ndarray:
 
 
 def with_learned_features(case: Scribbled, photograph: np.ndarray) -> Scribbled:
-    maps: np.ndarray = resampled(stages.learned(photograph / 255), (SIZE, SIZE))
+    maps: np.ndarray = resampled(by_hand.components(np.atleast_3d(photograph)), (SIZE, SIZE))
     return replace(case, image=np.moveaxis(maps, 0, -1))
 
 

@@ -3,7 +3,7 @@
 Every method gets the same search: move each parameter in turn to a neighbouring value, for as long
 as the mean score over its groups of tuning images rises by more than GAIN. The starting points of
 ours come from informal trials, which the benchmarks page counts. "default" and "dino" search from
-START, and the seconds of "dino" leave out the network.
+START. "dino" is the recipe of by_hand.py, and its seconds leave out the network.
 """
 
 import sys
@@ -21,7 +21,7 @@ from rkseg._methods import appearance, features, objects, volumes
 from rkseg._methods.filter_bank import FilterBank
 from rkseg._model import examples
 
-from . import cases, peers
+from . import by_hand, cases, peers
 from .cases import Case
 from .search import climb
 from .table import Table
@@ -39,16 +39,21 @@ class Search:
     groups: Callable[[], dict[str, list[Case]]] = cases.tuning
 
 
-def ours(case: Case, settings: objects.Settings, learned: Floats | None = None) -> NDArray:
+def ours(case: Case, settings: objects.Settings) -> NDArray:
     scribbled = examples.parse(case.image, case.scribbles, NO_LABEL)
     channels = features.unit_channels(scribbled.image)
     spacing = None if case.spacing is None else np.array(case.spacing)
-    return objects.CoarseImage(channels, settings, spacing, learned).segment(scribbled).labels
+    return objects.CoarseImage(channels, settings, spacing).segment(scribbled).labels
 
 
 @cache
 def dino_features(name: str) -> Floats:
-    return features.learned(next(c.image for c in cases.tuning()["people"] if c.name == name) / 255)
+    return by_hand.components(next(c.image for c in cases.tuning()["people"] if c.name == name))
+
+
+def with_dino(case: Case, learned: float, **setting: Any) -> NDArray:
+    scribbled = examples.parse(case.image, case.scribbles, NO_LABEL)
+    return by_hand.segment(scribbled, learned * dino_features(case.name), replace(START, **setting))
 
 
 @cache
@@ -107,7 +112,7 @@ SEARCHES = {
         (1e-3, 3, 3, 1, 0.7, 1.4, 4, 2, 0.7, 1, 4, 0.06, 0.1),
     ),
     "dino": Search(
-        lambda case, **setting: ours(case, replace(START, **setting), dino_features(case.name)),
+        with_dino,
         KERNEL | {"learned": WEIGHTS},
         (3e-4, 0.35, 0.35, 0.35, 0.7, 0.7, 0, 1),
     ),

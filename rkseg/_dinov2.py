@@ -15,10 +15,13 @@ PATCH = 14  # The network gives one vector for each square of this many pixels.
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # Of its training images.
 
 
-def encode(images: "NDArray | torch.Tensor", network: Any = None) -> "torch.Tensor":
+def encode(
+    images: "NDArray | torch.Tensor", network: Any = None, earlier: tuple[int, ...] = ()
+) -> "torch.Tensor":
     """From (B, 1 or 3, H, W) in [0, 1], whose sides are multiples of PATCH, to (B, features, h, w).
 
-    `network` is what `load` returned, on any device and in any precision.
+    `network` is what `load` returned, on any device and in any precision. The features of the
+    `earlier` layers, counted from 1, follow those of the last.
     """
     network = network or load()
     import torch
@@ -26,9 +29,12 @@ def encode(images: "NDArray | torch.Tensor", network: Any = None) -> "torch.Tens
     x = torch.as_tensor(images)
     mean, deviation = (x.new_tensor(values).view(3, 1, 1) for values in (_MEAN, _DEVIATION))
     with torch.no_grad():
-        output = network(((x - mean) / deviation).to(network.device, network.dtype))
+        shown = ((x - mean) / deviation).to(network.device, network.dtype)
+        output = network(shown, output_hidden_states=bool(earlier))
+        layers = [network.layernorm(output.hidden_states[n]) for n in earlier]
+    tokens = torch.cat([output.last_hidden_state, *layers], dim=2)
     rows, columns = (n // PATCH for n in x.shape[2:])
-    return output.last_hidden_state[:, -rows * columns :].mT.unflatten(2, (rows, columns))
+    return tokens[:, -rows * columns :].mT.unflatten(2, (rows, columns))
 
 
 def load() -> Any:

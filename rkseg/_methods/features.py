@@ -3,13 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _dinov2
 from .._base.checks import Floats
-from .._base.resampling import resampled
 
 _BLOCK = 2**14  # Pixels converted at once: they stay in the cache.
 _NOISE = 1e-3  # Variances are raised by this share of the largest, so that noise is not whitened.
-_PATCHES = 1024  # About how many squares DINOv2 is shown.
 _COMPONENTS = 16
 
 
@@ -56,24 +53,8 @@ def centred(maps: Floats) -> Floats:
     return maps - maps.mean(axis=tuple(range(1, maps.ndim)), keepdims=True)
 
 
-def learned(image: NDArray) -> Floats:
-    """The leading principal components of DINOv2's output, with a total variance of 1.
-
-    `image` is (H, W, 1) or (H, W, 3), and the result is (components, rows, columns) of squares.
-    """
-    if image.ndim != 3 or image.shape[-1] not in (1, 3):
-        raise ValueError(
-            f"method 'dino' takes a 2-D grey or RGB image, and image is {image.ndim - 1}-D with "
-            f"{image.shape[-1]} channels; pass such an image, or use method 'default'"
-        )
-    space = np.array(image.shape[:-1])
-    rows, columns = np.rint(space * np.sqrt(_PATCHES / space.prod())).clip(1, _PATCHES).astype(int)
-    shown = resampled(unit_channels(image), (rows * _dinov2.PATCH, columns * _dinov2.PATCH))
-    vectors = _dinov2.encode(shown[np.newaxis])[0].flatten(1).T.double().numpy()
-    return components(vectors).T.reshape(-1, rows, columns)
-
-
-def components(vectors: Floats) -> Floats:
-    centred = vectors - vectors.mean(axis=0)
-    leading = centred @ np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :_COMPONENTS]
-    return leading / (np.sqrt(leading.var(axis=0).sum()) or 1)
+def components(tokens: NDArray) -> Floats:
+    """The leading principal components of (features, *space), with a total variance of 1."""
+    vectors = centred(tokens.astype(float)).reshape(len(tokens), -1)
+    leading = np.linalg.eigh(vectors @ vectors.T)[1][:, ::-1][:, :_COMPONENTS].T @ vectors
+    return leading.reshape(-1, *tokens.shape[1:]) / (np.sqrt(leading.var(axis=1).sum()) or 1)

@@ -24,7 +24,7 @@ _LEARNED = 4  # Principal components of the network's features.
 
 
 class FilterBank:
-    """`channels` is from `features.unit_channels`, and `learned` from `features.learned`."""
+    """`channels` is from `features.unit_channels`, and `learned` from `features.components`."""
 
     def __init__(
         self, channels: Singles, spacing: Floats | None = None, learned: Floats | None = None

@@ -11,6 +11,7 @@ from .._model import Scribbled
 from . import appearance, choice, objects, volumes
 from .filter_bank import FilterBank
 from .grid import Grid
+from .learned import LearnedImage
 from .objects import CoarseImage
 from .result import Segmentation
 
@@ -21,13 +22,16 @@ _VOTING_SLICES = 3
 
 
 class PreparedImage:
-    """`channels` is from `features.unit_channels`, and `learned` from `features.learned`."""
+    """`channels` is from `features.unit_channels`. With `learned`, that finds marked objects."""
 
     def __init__(
-        self, channels: NDArray[np.float32], spacing: Floats | None, learned: Floats | None = None
+        self,
+        channels: NDArray[np.float32],
+        spacing: Floats | None,
+        learned: LearnedImage | None = None,
     ) -> None:
         self._channels, self._spacing, self._learned = channels, spacing, learned
-        self._settings = objects.DEFAULT if learned is None else objects.DINO
+        self._settings = objects.DEFAULT
         self._slices: dict[tuple[int, int], PreparedImage] = {}
 
     def segment(self, scribbled: Scribbled, many_objects: bool | None) -> Segmentation:
@@ -52,7 +56,7 @@ class PreparedImage:
 
     def _marked_objects(self, scribbled: Scribbled, axis: int | None) -> Segmentation:
         if axis is None:
-            return self._coarse.segment(scribbled)
+            return (self._learned or self._coarse).segment(scribbled)
         return volumes.segment(
             scribbled, axis, lambda z: self._slice(axis, z)._coarse, lambda: self._to_fill
         )
@@ -79,7 +83,7 @@ class PreparedImage:
 
     @cached_property
     def _coarse(self) -> CoarseImage:
-        return CoarseImage(self._channels, self._settings, self._spacing, self._learned)
+        return CoarseImage(self._channels, self._settings, self._spacing)
 
     @cached_property
     def _to_fill(self) -> CoarseImage:
@@ -87,7 +91,8 @@ class PreparedImage:
 
     @cached_property
     def _bank(self) -> FilterBank:
-        return FilterBank(self._channels, self._spacing, self._learned)
+        components = self._learned.components if self._learned else None
+        return FilterBank(self._channels, self._spacing, components)
 
     @cached_property
     def _shrunk(self) -> tuple[Grid, "PreparedImage"]:

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from .._base.checks import Floats, Integers
-from .._base.resampling import resampled
 from .._model import Scribbled, Solution, one_hot
 from . import features, geodesic, progress, regions, walker
 from .balanced_kernel import extension, projected
@@ -51,13 +50,9 @@ class Settings:
     refit_position: float = 1.4  # The weight of position then
     refine: bool = True  # [False] Let pixels near a boundary choose their side
     relay: float = 400  # [inf] The `side` of a finer grid that votes first, in a large picture
-    learned: float = 1  # The weight of DINOv2's features in the kernel, when they are given
 
 
 DEFAULT = Settings()
-DINO = Settings(
-    centres=60, gamma=1e-4, colour=0, context=0.35, texture=0.35, geodesic=0.5, refits=0, reach=0
-)
 
 
 class Fit(NamedTuple):
@@ -71,15 +66,11 @@ class Fit(NamedTuple):
 class CoarseImage:
     """An image on a coarse grid of cells, with all that does not depend on the strokes.
 
-    `channels` is from `features.unit_channels`, and `learned` from `features.learned`.
+    `channels` is from `features.unit_channels`.
     """
 
     def __init__(
-        self,
-        channels: NDArray[np.float32],
-        s: Settings = DEFAULT,
-        spacing: Floats | None = None,
-        learned: Floats | None = None,
+        self, channels: NDArray[np.float32], s: Settings = DEFAULT, spacing: Floats | None = None
     ) -> None:
         self.channels, self.settings = channels, s
         self.grid = grid = Grid.over(channels.shape[1:], s.side, spacing)
@@ -91,8 +82,6 @@ class CoarseImage:
         self.context = self.smooth(self.colours)
         self.texture = features.texture(self.smooth(grid.shrink(features.roughness(channels))))
         maps = [s.colour * self.colours, s.context * self.context, s.texture * self.texture]
-        if learned is not None:
-            maps.append(s.learned * resampled(learned, grid.shape).astype(np.float64))
         self.features = np.concatenate(maps)  # The kernel's, but for position
 
         widths = s.blur * grid.steps.min() / grid.steps

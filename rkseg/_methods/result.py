@@ -41,6 +41,7 @@ class Segmentation:
     energies : ndarray
         The energy of each iterate, on the grid where it was solved. If the kernel was fitted
         more than once, they belong to the last fit. Those of slices solved apart are summed.
+        The learned kernel of ``"dino"`` lowers no energy, and leaves this empty.
     many_objects : bool
         Whether some class was judged mainly by its appearance, as asked or as picked.
     """

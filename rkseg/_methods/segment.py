@@ -11,6 +11,7 @@ from .._base import checks, intensities
 from .._base.checks import Floats
 from .._model import Unlabelled, parse
 from . import appearance, features, paper
+from .learned import LearnedImage
 from .modes import PreparedImage
 from .result import Segmentation
 
@@ -33,8 +34,8 @@ def segment(
 ) -> Segmentation:
     """Segment an image or a volume from a few scribbles.
 
-    Every method extends the scribbles to a membership with a kernel, then lowers a Potts energy by
-    threshold dynamics. The result does not depend on the image's dtype or intensity scale.
+    Every method extends the scribbles to a membership with a kernel. Threshold dynamics, or a
+    learned decoder, then makes the mask. The image's dtype and intensity scale do not matter.
 
     Parameters
     ----------
@@ -45,9 +46,10 @@ def segment(
         Scribbled pixels keep their label. Hot pixels, and regions of a fill value such as −9999,
         take the values around them. NaN is refused.
 
-        ``"dino"`` adds the features of the network ``facebook/dinov2-small``, for 2-D grey or RGB
-        images. It needs PyTorch and transformers. The network comes from the folder named by the
-        environment variable ``RKSEG_DINO``, or else from the Hugging Face hub.
+        ``"dino"`` finds marked objects with a kernel that was trained on photographs, for 2-D grey
+        or RGB images. It needs PyTorch, transformers and the network ``facebook/dinov2-small``,
+        from the folder that the environment variable ``RKSEG_DINO`` names, or else from the
+        Hugging Face hub.
 
         ``"paper"`` is :func:`extend_labels` on at most 600 of the scribbled pixels, then
         :func:`threshold_dynamics`, and stays so. A scribbled pixel can end in another class. It
@@ -160,8 +162,9 @@ class _Segmenter:
     def _prepare(self, space: tuple[int, ...]) -> PreparedImage:
         steps = None if self._spacing is None else _checked_spacing(self._spacing, len(space))
         image = intensities.mended(self._image.reshape(*space, -1), channels=True)
-        learned = features.learned(image) if self._method == "dino" else None
-        return PreparedImage(features.unit_channels(image), steps, learned)
+        channels = features.unit_channels(image)
+        learned = LearnedImage(channels, steps) if self._method == "dino" else None
+        return PreparedImage(channels, steps, learned)
 
 
 def _check_size(name: str, pixels: int) -> None:

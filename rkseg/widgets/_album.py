@@ -19,7 +19,7 @@ from ..datasets import files_in
 from ..io import Image, images_in, located, read_image, read_scribbles
 from . import _folder, _strokes
 from ._drawing import Drawing
-from ._open_image import OpenImage
+from ._open_image import OpenImage, Request
 
 AnyPath = str | os.PathLike[str]
 
@@ -36,7 +36,7 @@ class Album:
         self.root = None if folder is None else _full(folder)
         self.drawings: list[Drawing] = []
         self.index = 0
-        self.many_objects: bool | None = None
+        self.request = Request("default", None)  # For the exact mask
         self.applied: set[str] = set()  # The browser may send an edit twice.
         self._by_origin: dict[str, Drawing] = {}
         path = _full(image) if isinstance(image, str | os.PathLike) else None

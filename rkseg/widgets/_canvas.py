@@ -14,6 +14,8 @@ except ModuleNotFoundError as error:
     message = "rkseg.widgets needs anywidget, which is optional: pip install anywidget"
     raise ModuleNotFoundError(message) from error
 
+from .. import _dinov2
+from .._base import checks
 from ..io import COLOURS, Image, mask_bytes, mask_suffix
 from . import _reruns, _strokes
 from ._album import Album, AnyPath
@@ -50,6 +52,8 @@ class Canvas(anywidget.AnyWidget):
     many_objects : bool, optional
         As in :func:`rkseg.segment`. Once it is set, a new stroke cannot change the mode. Running
         the cell with another value keeps the drawing.
+    method : {"default", "dino"}
+        As in :func:`rkseg.segment`. Another value keeps the drawing too.
 
     Examples
     --------
@@ -81,7 +85,11 @@ class Canvas(anywidget.AnyWidget):
         unlabelled: int = 0,
         folder: AnyPath | None = None,
         many_objects: bool | None = None,
+        method: str = "default",
     ) -> None:
+        checks.one_of("method", method, ("default", "dino"))
+        if method == "dino":
+            _dinov2.load()  # A download, or its failure, should not wait for the first stroke.
         super().__init__()
         self._values = _strokes.caller_values(unlabelled)
         self._classes = self._values[1:].tolist()
@@ -89,7 +97,7 @@ class Canvas(anywidget.AnyWidget):
         with _LOCK:
             self._album, self._key = _reruns.recall(Album(image, scribbles, unlabelled, folder))
             self._album_id = self._album.id
-            self._album.many_objects = many_objects
+            self._album.request = Request(method, many_objects)
             self._view, state = frame(self._album)
         self._state = state | {"note": ""}
         self.on_msg(self._receive)
@@ -111,7 +119,7 @@ class Canvas(anywidget.AnyWidget):
         """A copy of its mask, never a preview, or None until two classes have strokes."""
         with _LOCK:
             drawing = self._album.drawing
-            result = drawing.opened.result(drawing.strokes, Request(self._album.many_objects))
+            result = drawing.opened.result(drawing.strokes, self._album.request)
         return None if result is None else self._values[result.labels]
 
     def _receive(self, _widget: object, message: dict[str, Any], buffers: list[bytes]) -> None:

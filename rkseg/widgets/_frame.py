@@ -9,7 +9,6 @@ from .._methods import Segmentation
 from . import _view
 from ._album import Album
 from ._drawing import REFUSALS
-from ._open_image import Request
 
 
 def frame(
@@ -24,11 +23,13 @@ def frame(
         state |= {"slice": 0, "slices": 1, "marked": [], "side": 1, "locked": True}
         return b"", state | {"where": "".join(where), "status": f"Not opened: {error}."}
 
-    preview = not exact and not image.is_quick(strokes, Request(album.many_objects))
+    preview = not exact and not image.is_quick(strokes, album.request)
     try:
-        result = image.result(strokes, Request(album.many_objects, index if preview else None))
+        result = image.result(
+            strokes, album.request._replace(preview_of=index if preview else None)
+        )
         verdict = _verdict(result, preview, image.slices > 1)
-        if result and result.many_objects and album.many_objects is None:
+        if result and result.many_objects and album.request.many_objects is None:
             verdict = f"Picked many objects; many_objects=False keeps to marked ones. {verdict}"
     except REFUSALS as error:
         result, verdict = None, f"There is no mask: {str(error) or 'the memory is full'}."

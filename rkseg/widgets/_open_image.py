@@ -20,6 +20,7 @@ _PREVIEW_SIDE = 512
 class Request(NamedTuple):
     """Which mask is wanted."""
 
+    method: str
     many_objects: bool | None
     #: For a preview, the slice that is shrunk and segmented alone. None for the exact mask.
     preview_of: int | None = None
@@ -71,6 +72,8 @@ class OpenImage:
         return self._backdrops[index, window]
 
     def is_quick(self, strokes: Strokes, request: Request) -> bool:
+        if request.method == "dino":  # A preview would run the encoder again, which is no faster.
+            return True
         solved = self._solved.get(request)
         return strokes.size <= EXACT_PIXELS or (solved is not None and solved.strokes is strokes)
 
@@ -83,9 +86,10 @@ class OpenImage:
             if index is not None:  # Pixels are picked, since an average would spread a hot one.
                 pixels = _view.sampled(self.plane(pixels, index), small)
                 spacing = spacing and spacing[-2:]
-            exact = Request(request.many_objects)
+            exact = request._replace(preview_of=None)
             self._solved = {key: kept for key, kept in self._solved.items() if key == exact}
-            session = Session(pixels, spacing=spacing, many_objects=request.many_objects)
+            method, many_objects, _ = request
+            session = Session(pixels, method=method, spacing=spacing, many_objects=many_objects)
             self._solved[request] = _Solved(session)
         solved, marks = self._solved[request], strokes
         if solved.strokes is not strokes:

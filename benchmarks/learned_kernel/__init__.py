@@ -1,0 +1,1 @@
+"""Training and trials of the network behind ``method="dino"`` (chapter 18)."""

@@ -1,0 +1,71 @@
+"""Corrective strokes and times, against SAM 2.1: python -m benchmarks.learned_kernel.against_sam
+
+against_sam.csv follows every third photograph of Gulshan's reporting half. As in corrections.py,
+each method gets its own next stroke, in its largest error. stroke_speed.csv has the time of a
+further stroke in a `Session`, on some of them enlarged to two megapixels.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import islice
+from time import process_time
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+import rkseg
+from rkseg import _dinov2
+from rkseg._base.checks import NO_LABEL
+from rkseg._base.resampling import resampled_mask
+
+from .. import cases, sam, tune_peers
+from ..cases import Case
+from ..corrections import corrected, largest_error
+from ..table import Table
+
+STROKES = 3
+PIXELS = 2_000_000
+
+
+def opened(method: str, image: NDArray) -> Callable[[NDArray], NDArray]:
+    """A function from all the strokes so far to the labels."""
+    if method == "sam":
+        return sam.Session(image, tune_peers.best("sam", "gulshan")).segment
+    session = rkseg.Session(image, method=method)
+    return lambda scribbles: session.segment(scribbles, unlabelled=NO_LABEL).labels
+
+
+def follow(table: Table, method: str, case: Case) -> None:
+    key = {"image": case.name, "method": method}
+    if table.find(**key, strokes=STROKES):
+        return
+    start = process_time()
+    segment = opened(method, case.image)
+    for strokes in range(STROKES + 1):
+        labels = segment(case.scribbles)
+        seconds = round(process_time() - start, 3)
+        if not table.find(**key, strokes=strokes):
+            table.add(**key, strokes=strokes, miou=round(case.miou(labels), 4), seconds=seconds)
+        if strokes < STROKES and (error := largest_error(case, labels)).any():
+            case = corrected(case, error)
+        start = process_time()
+
+
+def enlarged(case: Case) -> Case:
+    scale = np.sqrt(PIXELS / case.mask.size)
+    shape = height, width = tuple(round(scale * side) for side in case.mask.shape)
+    image = np.array(Image.fromarray(case.image).resize((width, height)))
+    mask, scribbles = resampled_mask(case.mask, shape), resampled_mask(case.scribbles, shape)
+    return replace(case, image=image, mask=mask, scribbles=scribbles)
+
+
+if __name__ == "__main__":
+    _dinov2.load()
+    results, speeds = Table("against_sam.csv", quiet=True), Table("stroke_speed.csv", quiet=True)
+    for photograph in islice(cases.gulshan("report"), 0, None, 3):
+        for name in ("dino", "sam") if sam.network() else ("dino",):
+            follow(results, name, photograph)
+    for photograph in islice(cases.gulshan("report"), 0, None, 15):
+        for name in ("default", "dino"):
+            follow(speeds, name, enlarged(photograph))
