@@ -1,7 +1,8 @@
 """Does a class mean its marked objects, or all that looks like its strokes? (chapter 15)
 
 The mode for marked objects is made for a few thick things. So appearance gains weight as the marked
-things become many or thin. They count as many only as far as each predicts the others.
+things become many or thin. They count as many only as far as each predicts the others. The more
+that appearance would add to them, the more evidence it needs.
 """
 
 from dataclasses import replace
@@ -17,8 +18,9 @@ from .filter_bank import FilterBank, Singles
 from .objects import CoarseImage
 
 # The log odds of appearance: for each doubling of the number of examples and of their thickness,
-# and to begin with. They are a logistic regression's on the tuning images, rounded.
-ODDS = (10, -5, -3)
+# for the share of the look-alikes that is unmarked, and to begin with. They are in the proportions
+# of a logistic regression on the tuning images.
+ODDS = (16, -6, -6, 1)
 _DECIDED = 2  # Beyond these log odds, one mode has all the weight.
 _SMALLEST = 6  # A lone object of fewer cells a side than this is small, and not thin.
 _SCORED = 100  # Pixels of each class and half
@@ -40,7 +42,8 @@ def log_odds(image: CoarseImage, bank: FilterBank, scribbled: Scribbled) -> tupl
         doublings = (_doublings(_regions(marked == k, seeds[k])) + _doublings(pieces)) / 2
         trust = max(1 - 2 * errors[k], 0)  # A guess is wrong half of the time.
         thickness = np.log2(_thickness(pieces > 0))
-        odds[k] = np.dot(ODDS, [trust * doublings, thickness, 1])
+        unmarked = np.sum(alike & (marked != k)) / max(alike.sum(), 1)
+        odds[k] = np.dot(ODDS, [trust * doublings, thickness, unmarked, 1])
     return odds, largest
 
 
@@ -71,9 +74,9 @@ def _regions(inside: NDArray[np.bool_], seeds: NDArray[np.bool_]) -> Integers:
 
 
 def _doublings(regions: Integers) -> float:
-    """log₂ of the number of regions, taken as (Σ area)² / Σ area², so that a crumb adds little."""
-    areas = np.bincount(regions[regions > 0]).astype(float)
-    return np.log2(areas.sum() ** 2 / (areas**2).sum()) if areas.any() else 0
+    """log₂ of the number of regions, as (Σ width)² / Σ width², so that a crumb adds little."""
+    widths = np.bincount(regions[regions > 0]) ** (1 / regions.ndim)
+    return np.log2(widths.sum() ** 2 / (widths**2).sum()) if widths.any() else 0
 
 
 def _thickness(inside: NDArray[np.bool_]) -> float:
