@@ -160,3 +160,23 @@ def test_cells_keep_their_size(sign, noise):
     image = sign * np.random.default_rng(0).normal(light, noise)
     found = rkseg.segment(image, strokes).labels == OBJECT
     assert found.sum() == pytest.approx(truth.sum(), rel=0.06)
+
+
+@seeded
+def test_a_marked_clump_does_not_hide_that_the_other_marked_cells_are_many(seed):
+    image, strokes, truth, centres = cells(seed, side=192)
+    clump = ball(truth.shape, (160, 160), 20)
+    image += 120 * ndimage.gaussian_filter(clump * 1.0, 0.7)
+    mark(strokes, [*centres[:3], (160, 160)])
+    assert dice(rkseg.segment(image, strokes).labels == OBJECT, truth | clump) > 0.93
+
+
+@seeded
+def test_channels_that_show_something_else_are_ignored(seed):
+    image, strokes, truth, centres = cells(seed)
+    rng = np.random.default_rng(seed)
+    clouds = ndimage.gaussian_filter(rng.normal(0, 1200, (*truth.shape, 2)), (4, 4, 0))
+    strokes[125, 5:120] = strokes[5:120, 1] = GROUND
+    mark(strokes, centres[:4])
+    found = rkseg.segment(np.dstack([image, noisy(clouds, rng)]), strokes).labels
+    assert dice(found == OBJECT, truth) > 0.9
