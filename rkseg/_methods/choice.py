@@ -1,8 +1,8 @@
 """Does a class mean its marked objects, or all that looks like its strokes? (chapter 15)
 
 The mode for marked objects is made for a few thick things. So appearance gains weight as the marked
-things become many or thin. They count as many only as far as each predicts the others. The more
-that appearance would add to them, the more evidence it needs.
+things become many or thin. They count as many as far as both modes find them apart, and more if
+each predicts the others. The more that appearance would add to them, the more evidence it needs.
 """
 
 from dataclasses import replace
@@ -20,7 +20,7 @@ from .objects import CoarseImage
 # The log odds of appearance: for each doubling of the number of examples and of their thickness,
 # for the share of the look-alikes that is unmarked, and to begin with. They are in the proportions
 # of a logistic regression on the tuning images.
-ODDS = (16, -6, -6, 1)
+ODDS = (8, -6, -8, 1)
 _DECIDED = 2  # Beyond these log odds, one mode has all the weight.
 _SMALLEST = 6  # A lone object of fewer cells a side than this is small, and not thin.
 _SCORED = 100  # Pixels of each class and half
@@ -39,11 +39,12 @@ def log_odds(image: CoarseImage, bank: FilterBank, scribbled: Scribbled) -> tupl
     for k in set(range(len(seeds))) - {largest}:
         alike = psi[k] > psi[largest]
         pieces = alike * _regions(alike | seeds[k], seeds[k])
-        doublings = (_doublings(_regions(marked == k, seeds[k])) + _doublings(pieces)) / 2
+        counts = _doublings(_regions(marked == k, seeds[k])), _doublings(pieces)
         trust = max(1 - 2 * errors[k], 0)  # A guess is wrong half of the time.
+        examples = min(counts) + trust * np.mean(counts)
         thickness = np.log2(_thickness(pieces > 0))
         unmarked = np.sum(alike & (marked != k)) / max(alike.sum(), 1)
-        odds[k] = np.dot(ODDS, [trust * doublings, thickness, unmarked, 1])
+        odds[k] = np.dot(ODDS, [examples, thickness, unmarked, 1])
     return odds, largest
 
 
