@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from tqdm.auto import tqdm
 
 from .. import datasets, io, metrics
@@ -59,6 +59,10 @@ class Run:
         values = [label.value for label in self.classes]
         narrow = np.result_type(*map(np.min_scalar_type, values))
         return np.array(values, narrow)[self._predictor.indices(io.as_image(image))]
+
+    def probabilities(self, image: io.Image | ArrayLike) -> NDArray[np.float32]:
+        """The network's softmax for each of `classes` and each pixel, before any clean-up."""
+        return self._predictor.probabilities(io.as_image(image))
 
     def evaluate(self, data: str | os.PathLike[str], *, split: str | None = None) -> dict[str, Any]:
         """The scores that ``rkseg evaluate`` prints, with the same arguments, and ``per_case``.

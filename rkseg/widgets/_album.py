@@ -7,6 +7,7 @@ import shutil
 import tempfile
 import uuid
 import weakref
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -14,11 +15,12 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
+from tqdm.auto import tqdm
 
 from ..datasets import files_in
 from ..io import Image, images_in, located, read_image, read_scribbles
 from . import _folder, _strokes
-from ._drawing import Drawing
+from ._drawing import REFUSALS, Drawing
 from ._open_image import OpenImage, Request
 
 AnyPath = str | os.PathLike[str]
@@ -76,6 +78,16 @@ class Album:
         kept = [d for d in self.drawings if d.edited or d.uploaded or d is current]
         self.drawings = list(dict.fromkeys(self._include(later.drawings) + kept))
         self.index = self.drawings.index(current)
+
+    def sort(self, key: Callable[[Image], float]) -> None:
+        """Go to the image with the least key. Those that have none come last."""
+        keys = dict.fromkeys(self.drawings, np.inf)
+        for drawing in tqdm(self.drawings, "predicting", leave=False, disable=None):
+            with suppress(*REFUSALS):  # The status line gives the cause when the image is shown.
+                keys[drawing] = key(drawing.opened.image)
+            drawing.rest()
+        self.drawings.sort(key=keys.__getitem__)
+        self.index = 0
 
     def upload(self, name: str, content: bytes) -> None:
         """The file lies in a temporary folder for as long as the album lasts."""

@@ -2,8 +2,9 @@
 
 import base64
 import threading
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike, NDArray
 
@@ -17,11 +18,14 @@ except ModuleNotFoundError as error:
 from .. import _dinov2
 from .._base import checks
 from ..io import COLOURS, Image, mask_bytes, mask_suffix
-from . import _reruns, _strokes
+from . import _reruns, _review, _strokes
 from ._album import Album, AnyPath
 from ._frame import frame
 from ._open_image import Request
 from ._view import VIEW, Window
+
+if TYPE_CHECKING:
+    from ..learning import Run
 
 _HERE = Path(__file__).parent
 # JupyterLab hands a widget its messages on another thread than the one that runs the cells.
@@ -54,6 +58,9 @@ class Canvas(anywidget.AnyWidget):
         the cell with another value keeps the drawing.
     method : {"default", "dino"}
         As in :func:`rkseg.segment`. Another value keeps the drawing too.
+    run : rkseg.learning.Run or path, optional
+        Show this run's masks in the place of `method`'s, from the image of which it is least
+        sure. Strokes are saved as usual, and change the masks once the run is extended.
 
     Examples
     --------
@@ -86,10 +93,12 @@ class Canvas(anywidget.AnyWidget):
         folder: AnyPath | None = None,
         many_objects: bool | None = None,
         method: str = "default",
+        run: "Run | AnyPath | None" = None,
     ) -> None:
         checks.one_of("method", method, ("default", "dino"))
         if method == "dino":
             _dinov2.load()  # A download, or its failure, should not wait for the first stroke.
+        trained = None if run is None else _review.loaded(run)
         super().__init__()
         self._values = _strokes.caller_values(unlabelled)
         self._classes = self._values[1:].tolist()
@@ -97,7 +106,9 @@ class Canvas(anywidget.AnyWidget):
         with _LOCK:
             self._album, self._key = _reruns.recall(Album(image, scribbles, unlabelled, folder))
             self._album_id = self._album.id
-            self._album.request = Request(method, many_objects)
+            self._album.request = Request(method, many_objects, trained)
+            if trained and len(self._album.drawings) > 1:
+                self._album.sort(partial(_review.sureness, trained))
             self._view, state = frame(self._album)
         self._state = state | {"note": ""}
         self.on_msg(self._receive)
@@ -116,7 +127,7 @@ class Canvas(anywidget.AnyWidget):
 
     @property
     def mask(self) -> NDArray | None:
-        """A copy of its mask, never a preview, or None until two classes have strokes."""
+        """A copy of its mask, never a preview, or None while there is none."""
         with _LOCK:
             drawing = self._album.drawing
             result = drawing.opened.result(drawing.strokes, self._album.request)

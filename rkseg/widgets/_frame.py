@@ -29,7 +29,9 @@ def frame(
             strokes, album.request._replace(preview_of=index if preview else None)
         )
         verdict = _verdict(result, preview, image.slices > 1)
-        if result and result.many_objects and album.request.many_objects is None:
+        if album.request.run:
+            verdict = "This is the run's mask. Draw where it is wrong, and then extend the run."
+        elif result and result.many_objects and album.request.many_objects is None:
             verdict = f"Picked many objects; many_objects=False keeps to marked ones. {verdict}"
     except REFUSALS as error:
         result, verdict = None, f"There is no mask: {str(error) or 'the memory is full'}."

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,11 @@ from numpy.typing import NDArray
 from .._base import checks
 from .._methods import Segmentation, Session
 from ..io import Image, axes_of, fitted, viewable
-from . import _view
+from . import _review, _view
 from ._strokes import Strokes
+
+if TYPE_CHECKING:
+    from ..learning import Run
 
 EXACT_PIXELS = 1024**2  # Above this, a stroke shows a preview.
 _PREVIEW_SIDE = 512
@@ -22,6 +25,7 @@ class Request(NamedTuple):
 
     method: str
     many_objects: bool | None
+    run: "Run | None" = None  # Its mask takes the place of the method's.
     #: For a preview, the slice that is shrunk and segmented alone. None for the exact mask.
     preview_of: int | None = None
 
@@ -56,6 +60,7 @@ class OpenImage:
         self.slices = space[0] if len(space) == 3 else 1
         self._backdrops: dict[tuple[int, _view.Window], NDArray[np.uint8]] = {}  # The latest only
         self._solved: dict[Request, _Solved] = {}  # The exact mask's, and the latest other
+        self._predicted: dict[Run, Segmentation] = {}  # The latest only
 
     def plane(self, array: NDArray, index: int) -> NDArray:
         """One slice of a volume's array, or the whole of a picture's."""
@@ -72,13 +77,17 @@ class OpenImage:
         return self._backdrops[index, window]
 
     def is_quick(self, strokes: Strokes, request: Request) -> bool:
-        if request.method == "dino":  # A preview would run the encoder again, which is no faster.
+        if request.run or request.method == "dino":  # The network runs once for each image.
             return True
         solved = self._solved.get(request)
         return strokes.size <= EXACT_PIXELS or (solved is not None and solved.strokes is strokes)
 
     def result(self, strokes: Strokes, request: Request) -> Segmentation | None:
-        """What ``rkseg.segment`` gives, or None without two classes."""
+        """What the run or ``rkseg.segment`` gives. The latter needs two classes."""
+        if run := request.run:
+            if run not in self._predicted:
+                self._predicted = {run: _review.segmentation(run, self.image, self.space)}
+            return self._predicted[run]
         index, sides = request.preview_of, (self.space[-2], self.space[-1])
         small = min(_view.scaled(sides, _PREVIEW_SIDE), sides)
         if request not in self._solved:
@@ -88,7 +97,7 @@ class OpenImage:
                 spacing = spacing and spacing[-2:]
             exact = request._replace(preview_of=None)
             self._solved = {key: kept for key, kept in self._solved.items() if key == exact}
-            method, many_objects, _ = request
+            method, many_objects = request.method, request.many_objects
             session = Session(pixels, method=method, spacing=spacing, many_objects=many_objects)
             self._solved[request] = _Solved(session)
         solved, marks = self._solved[request], strokes
