@@ -26,6 +26,7 @@ def test_the_readmes_figures_are_the_stored_ones():
         f"{dice['default']:.2f} Dice over five folds",
         f"{dice['pce']:.2f} with `--loss pce`",
         f"{nuclei.dice.mean():.2f} on nuclei and {folds.runs.miou['best', 1]:.1f} pooled mIoU",
+        f"where full masks give {folds.runs.miou['ce', 1]:.1f}",
         f"{study['potts']:.1f} with the paper's loss",
         f"{study['pce']:.1f} for partial cross-entropy and {study['ce']:.1f} for full masks",
     ]
