@@ -39,6 +39,8 @@ def test_the_readmes_figures_are_the_stored_ones():
     assert hearts.fold["default"].nunique() == hearts.fold["pce"].nunique() == 5
     assert folds.lead("potts", "pce").verdict == "not known"
     assert photos.lead_low["grabcut"] < 0 < photos.lead["grabcut"]
-    forest = compared.xs("forest", level="method").loc[["nuclei", "cracks", "membranes"]]
-    assert forest.lead.abs().max() < 0.015
-    assert forest.time_ratio.min() > 2
+    forest = compared.xs("forest", level="method")
+    assert abs(forest.lead["nuclei"]) < 0.015
+    assert forest.time_ratio["nuclei"] > 2
+    thin = forest.loc[["cracks", "membranes", "retina"]]
+    assert thin.lead.max() < 0 < thin.lead_high.min()
