@@ -33,6 +33,7 @@ parts:
       - file: book/15-pictures-from-the-laboratory
       - file: book/16-a-project
       - file: book/17-where-the-field-is
+      - file: book/18-learning-the-kernel
   - caption: Appendix
     chapters:
       - file: book/appendix-comparing-methods

@@ -4,7 +4,7 @@
 
 DATA holds DUTS-TR (Wang et al., 2017) and VOCdevkit/VOC2007 (Everingham et al., 2010), unpacked
 from their authors' archives. RKSEG_DATA must hold Gulshan, Graz and ECSSD, so that their
-photographs can be kept out. STORE gets 1 GB of features, and the checkpoint, from which an
+photographs can be kept out. STORE gets 1.6 GB of features, and the checkpoint, from which an
 interrupted run resumes.
 """
 
@@ -19,7 +19,7 @@ from rkseg._methods.kernel_network import WEIGHTS
 from .pictures import prepare
 from .training import train
 
-STEPS = 3600
+STEPS = 4000
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(

@@ -1,11 +1,11 @@
-"""Corrective strokes and times, against SAM 2.1: python -m benchmarks.learned_kernel.against_sam
+"""Corrective strokes, and their time: python -m benchmarks.learned_kernel.against_sam
 
-against_sam.csv follows every third photograph of Gulshan's reporting half. As in corrections.py,
-each method gets its own next stroke, in its largest error. stroke_speed.csv has the time of a
-further stroke in a `Session`, on some of them enlarged to two megapixels.
+against_sam.csv follows the learned kernel and SAM 2.1 on Gulshan's reporting half. As in
+corrections.py, each gets its own next stroke, in its largest error. stroke_speed.csv has the time
+of each stroke in a `Session`, for ours and the default, on some of them enlarged to two megapixels.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 from time import process_time
@@ -36,20 +36,22 @@ def opened(method: str, image: NDArray) -> Callable[[NDArray], NDArray]:
     return lambda scribbles: session.segment(scribbles, unlabelled=NO_LABEL).labels
 
 
-def follow(table: Table, method: str, case: Case) -> None:
-    key = {"image": case.name, "method": method}
-    if table.find(**key, strokes=STROKES):
-        return
+def rounds(method: str, case: Case) -> Iterator[dict[str, float]]:
+    """The score and the time of the first mask, and of that after each corrective stroke."""
     start = process_time()
     segment = opened(method, case.image)
-    for strokes in range(STROKES + 1):
+    for _ in range(STROKES + 1):
         labels = segment(case.scribbles)
-        seconds = round(process_time() - start, 3)
-        if not table.find(**key, strokes=strokes):
-            table.add(**key, strokes=strokes, miou=round(case.miou(labels), 4), seconds=seconds)
-        if strokes < STROKES and (error := largest_error(case, labels)).any():
+        yield {"seconds": process_time() - start, "miou": case.miou(labels)}
+        if (error := largest_error(case, labels)).any():
             case = corrected(case, error)
         start = process_time()
+
+
+def follow(table: Table, column: str, method: str, case: Case) -> None:
+    if not table.find(image=case.name, method=method):
+        after = {f"{column}_{n}": round(r[column], 4) for n, r in enumerate(rounds(method, case))}
+        table.add(image=case.name, method=method, **after)
 
 
 def enlarged(case: Case) -> Case:
@@ -62,10 +64,10 @@ def enlarged(case: Case) -> Case:
 
 if __name__ == "__main__":
     _dinov2.load()
-    results, speeds = Table("against_sam.csv", quiet=True), Table("stroke_speed.csv", quiet=True)
-    for photograph in islice(cases.gulshan("report"), 0, None, 3):
+    scores, speeds = Table("against_sam.csv", quiet=True), Table("stroke_speed.csv", quiet=True)
+    for photograph in cases.gulshan("report"):
         for name in ("dino", "sam") if sam.network() else ("dino",):
-            follow(results, name, photograph)
-    for photograph in islice(cases.gulshan("report"), 0, None, 15):
+            follow(scores, "miou", name, photograph)
+    for photograph in islice(cases.gulshan("report"), 0, None, 10):
         for name in ("default", "dino"):
-            follow(speeds, name, enlarged(photograph))
+            follow(speeds, "seconds", name, enlarged(photograph))

@@ -15,6 +15,7 @@ _LEAST = 12  # The fewest cells of a region that is asked for
 _LAST = 384  # The features of DINOv2's last layer come first.
 _PLACE = 0.025  # The weight in k-means of a step of one patch, beside features of unit length
 _CLUSTERED = 0.25  # The share of tasks that divide the ground, or an object, into clusters
+_TOUCHED_UP = 0.25  # The chance that a side has a stroke along its edge
 
 
 @dataclass(frozen=True)
@@ -54,14 +55,18 @@ def draw(picture: dict[str, NDArray], rng: np.random.Generator) -> Task | None:
     seeds = np.zeros((2, *cells.shape), dtype=bool)
     for k in chosen:
         seeds[0] |= strokes(cells == k, rng.choice([1, 1, 1, 2, 3]), generous, rng)
-    for k in rng.permutation(np.setdiff1d(choices, chosen))[:6]:
-        if clustered or rng.random() < 0.55:
+    thorough = clustered or rng.random() < 0.2  # With many classes, every region has a stroke.
+    for k in rng.permutation(np.setdiff1d(choices, chosen))[: 16 if thorough else 6]:
+        if thorough or rng.random() < 0.45:
             seeds[1] |= strokes(cells == k, 1, generous, rng)
     if areas[0]:
         seeds[1] |= strokes(cells == 0, int(rng.integers(1, 5)), generous, rng)
     if not seeds[1].any():
         return None
     wanted, known = np.isin(regions, chosen), regions != VOID
+    for side, region in enumerate([wanted, ~wanted & known]):
+        if not clustered and rng.random() < _TOUCHED_UP:
+            seeds[side] |= _touch_up(region, rng)
     if rng.random() < (0.2 if clustered else 0.5):  # The background is a class like any other.
         wanted, seeds = ~wanted, seeds[::-1].copy()
     return Task(tokens, colours, wanted, known, seeds)
@@ -69,16 +74,36 @@ def draw(picture: dict[str, NDArray], rng: np.random.Generator) -> Task | None:
 
 def corrected(task: Task, found: Mask, rng: np.random.Generator) -> Task | None:
     """The task with one more stroke, in the largest error of `found`, or None if that is small."""
-    wrong = ((found != task.wanted) & task.known)[::2, ::2]
-    wanted = task.wanted[::2, ::2]
-    missed, count = ndimage.label(wrong & wanted)
-    errors = np.where(wrong & ~wanted, count + ndimage.label(wrong & ~wanted)[0], missed)
+    wrong = (found != task.wanted) & task.known
+    missed, count = ndimage.label(wrong & task.wanted)
+    extra, _ = ndimage.label(wrong & ~task.wanted)
+    errors = np.where(extra > 0, count + extra, missed)
     sizes = np.bincount(errors[wrong], minlength=1)
     if sizes.max() < _LEAST:
         return None
-    seeds = task.seeds.copy()
-    seeds[int(sizes.argmax() > count)] |= strokes(errors == sizes.argmax(), 1, False, rng)
+    seeds, largest = task.seeds.copy(), _touched(errors == sizes.argmax())
+    seeds[int(sizes.argmax() > count)] |= strokes(largest, 1, False, rng)
     return replace(task, seeds=seeds)
+
+
+def _touch_up(region: Mask, rng: np.random.Generator) -> Mask:
+    """A right stroke along the region's very edge, and most often where the region is narrow.
+
+    It touches cells that lie mostly on the other side, and must do no harm there.
+    """
+    edge = region & ~ndimage.minimum_filter(region, 3)
+    narrow = region & ~ndimage.maximum_filter(ndimage.minimum_filter(region, 7), 9)
+    places = np.argwhere(narrow if narrow.any() and rng.random() < 0.6 else edge)
+    (row, column), reach = rng.choice(places), rng.integers(3, 18)
+    near = np.zeros_like(region)
+    near[max(row - reach, 0) : row + reach, max(column - reach, 0) : column + reach] = True
+    pieces, _ = ndimage.label((edge | narrow) & near, np.ones((3, 3)))
+    return _touched(pieces == pieces[row, column])
+
+
+def _touched(pixels: Mask) -> Mask:
+    """The cells, of 2 by 2 pixels, that hold any of these."""
+    return pixels[::2, ::2] | pixels[1::2, ::2] | pixels[::2, 1::2] | pixels[1::2, 1::2]
 
 
 def strokes(region: Mask, count: int, generous: bool, rng: np.random.Generator) -> Mask:

@@ -96,8 +96,8 @@ def _forward(network: KernelNetwork, batch: list[tasks.Task]) -> tuple[Tensor, n
     )
     kept = functional.dropout(torch.ones(len(batch), 1, 1, tokens.shape[-1]), _DROPOUT)
     picture = network.embed(tokens.float().mul_(kept).movedim(-1, 1), colours)
-    maps = torch.stack(list(map(network.extend, picture.embedding, seeds)))
-    logits, first = network.decode(picture, maps, seeds)
+    extended = map(network.extend, picture.meaning, picture.colour, seeds)
+    logits, first = network.decode(picture, *map(torch.stack, zip(*extended, strict=True)))
     wanted, known = wanted[:, None], known[:, None]
     coarse = (functional.avg_pool2d(x, 4) for x in (wanted, known))
     loss = _loss(logits, wanted, known) + _KERNEL_WEIGHT * _loss(first, *coarse)

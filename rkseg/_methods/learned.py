@@ -18,7 +18,7 @@ from .result import Segmentation, doubt
 
 _PATCHES = 24  # Along each side of a square picture, as in training
 _WHITENING, _SIGMA, _EDGE = 0.7, 0.06, 0.1  # The blur G is that of chapter 10.
-_PULL, _STEPS = 8, 4  # Of soft threshold dynamics. The pull is 2λ / ε.
+_PULL, _STEPS = 8, 2  # Of soft threshold dynamics. The pull is 2λ / ε.
 _SURE = 0.999  # A region that holds no stroke stays if the network is this sure of some cell of it.
 
 

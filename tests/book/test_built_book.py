@@ -30,9 +30,11 @@ def test_chapter_11_says_which_data_it_used(page):
 
 def test_a_book_with_data_or_for_publishing_has_no_stand_in(page):
     banners = [element.text for name in PAGES for element in page(name).select(".rkseg-banner")]
-    assert len(banners) == 2
+    *data_sets, encoder = (banner.startswith("This run uses") for banner in banners)
+    assert len(data_sets) == 2
     if os.environ.get("RKSEG_DATA") or os.environ.get("RKSEG_PUBLISH"):
-        assert all(banner.startswith("This run uses") for banner in banners)
+        assert all(data_sets)
+    assert encoder or not os.environ.get("RKSEG_PUBLISH")
 
 
 def test_a_picture_that_its_page_leaves_out_is_not_published(built, page):

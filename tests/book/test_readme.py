@@ -21,7 +21,9 @@ def test_the_readmes_figures_are_the_stored_ones():
         f"{photos.score['default']:.2f} mIoU to a tuned GrabCut's {photos.score['grabcut']:.2f}",
         f"is {photos.time_ratio['grabcut']:.0f} times as fast",
         f"scores {photos.score['dino']:.2f}, and SAM 2.1 {photos.score['sam']:.2f}",
-        f"On {scans.images['default']} cardiac MRI volumes it scores {scans.score['default']:.2f}",
+        f"in {photos.dino_time_ratio['sam']:.0f} times as long",
+        f"On {scans.images['default']} cardiac MRI volumes",
+        f"the default scores {scans.score['default']:.2f}",
         f"walker's {scans.score['random_walker']:.2f}",
         f"{dice['default']:.2f} Dice over five folds",
         f"{dice['pce']:.2f} with `--loss pce`",
@@ -38,6 +40,7 @@ def test_the_readmes_figures_are_the_stored_ones():
 
     assert hearts.fold["default"].nunique() == hearts.fold["pce"].nunique() == 5
     assert folds.lead("potts", "pce").verdict == "not known"
+    assert photos.dino_lead_low["sam"] < 0 < photos.dino_lead["sam"]
     assert photos.lead_low["grabcut"] < 0 < photos.lead["grabcut"]
     forest = compared.xs("forest", level="method")
     assert abs(forest.lead["nuclei"]) < 0.015

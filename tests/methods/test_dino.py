@@ -186,19 +186,18 @@ def test_the_canvas_names_a_bad_method_or_a_missing_encoder_at_once(scene, tmp_p
         Canvas(scene[0], method="dino")
 
 
-def test_the_extension_is_kernel_ridge_regression():
-    embedding = np.random.default_rng(0).normal(scale=0.4, size=(4, 5, 6, 8))
-    seeds = np.zeros((3, 12, 16))
-    cells = [(0, 0), (5, 2), (2, 7)]
-    for k, (row, column) in enumerate(cells):
-        seeds[k, 2 * row, 2 * column] = 1
-    network = kernel_network.trained()
-    maps = network.extend(torch.tensor(embedding).float(), torch.tensor(seeds).float())
-    for n, gamma in enumerate(network.log_gamma.exp().tolist()):
-        points = embedding[n].transpose(1, 2, 0)
-        ridge = KernelRidge(alpha=gamma, kernel="rbf", gamma=1)
-        ridge.fit([points[cell] for cell in cells], np.eye(3))
-        expected = ridge.predict(points.reshape(-1, 5)).T.reshape(3, 6, 8)
+def test_the_extension_is_weighted_kernel_ridge_regression():
+    embeddings = np.random.default_rng(0).normal(scale=0.4, size=(2, 5, 6, 8))
+    seeds, lengths = np.zeros((3, 12, 16)), (9.0, 4.0)
+    rows, columns = np.array([0, 5, 2]), np.array([0, 2, 7])
+    seeds[range(3), 2 * rows, 2 * columns] = 1
+    kernels = kernel_network.Kernels(lengths).requires_grad_(False)
+    maps = kernels(torch.tensor(embeddings).float(), torch.tensor(seeds).float())
+    for n, (doubt, *learned) in enumerate(embeddings):
+        points = np.dstack([*learned, *np.indices((6, 8)) / lengths[n]])
+        ridge = KernelRidge(alpha=kernels.log_gamma[n].exp().item(), kernel="rbf", gamma=1)
+        ridge.fit(points[rows, columns], np.eye(3), np.exp(-4 * np.tanh(doubt[rows, columns])))
+        expected = ridge.predict(points.reshape(48, -1)).T.reshape(3, 6, 8)
         np.testing.assert_allclose(maps[:, n], expected, atol=1e-5)
 
 
