@@ -1,4 +1,4 @@
-"""DINOv2's features in the default's recipe, with weights tuned by hand. It has seen no full mask.
+"""DINOv2's features in the default's recipe, tuned by hand and trained on no mask.
 
 It makes the pseudo-labels of the study's pretrained arms, and is a rival of the learned kernel.
 """
