@@ -1,4 +1,4 @@
-"""`rkseg train` on hearts and on pictures from the laboratory, beside its rivals.
+"""`rkseg train` on cardiac scans and on pictures from the laboratory, beside its rivals.
 
 Every arm has the network, the crops, the steps and the clean-up that the default plans. A trial has
 a quarter of the steps. A peer's weight is its blur.
@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from skimage import measure
 
 from rkseg import datasets, metrics
 from rkseg.datasets import Sample
@@ -28,10 +29,11 @@ from .jobs import Candidates, Job
 from .search import climb
 from .table import Table
 
-DATA: tuple[str, ...] = ("acdc", "nuclei", "cracks", "membranes")
+DATA: tuple[str, ...] = ("acdc", "nuclei", "cracks", "membranes", "retina")
 ARMS = {
     "default": Candidates(),
     "pce": Candidates(),
+    "no-prior": Candidates(),
     "ce": Candidates(),
     "gated-crf": Candidates((0.5, 2, 8)),
     "potts": Candidates((0.05, 0.15, 0.5)),
@@ -62,14 +64,23 @@ def split(data: str, fold: int | None) -> tuple[list[Sample], list[Sample]]:
         others = (f for f in range(1, 6) if f != (fold or 1))
         return [s for f in others for s in datasets.load_acdc(f)], [*datasets.load_acdc(fold or 1)]
     first = list(datasets.load_laboratory(data, "tune"))
-    return (
-        (first, [*datasets.load_laboratory(data, "report")]) if fold else (first[::2], first[1::2])
-    )
+    if fold:
+        return first, [*datasets.load_laboratory(data, "report")]
+    return (first[:4], first[4:]) if data == "retina" else (first[::2], first[1::2])  # By child
 
 
 def dice(found: NDArray, sample: Sample) -> list[float]:
     scores = metrics.dice(found, sample.mask)
     return [scores.get(k, 1.0) for k in range(1, 4 if found.ndim == 3 else 2)]
+
+
+def largest_pieces(found: NDArray) -> NDArray:
+    """Each class's, for an anatomy that is known to be in one piece."""
+    kept = np.zeros_like(found)
+    for k in np.unique(found[found > 0]):
+        pieces = measure.label(found == k)
+        kept[pieces == 1 + np.bincount(pieces.ravel())[1:].argmax()] = k
+    return kept
 
 
 def teacher(kernel: dict[str, Any]) -> Teacher:
@@ -88,7 +99,7 @@ def tuned_kernel(data: str) -> dict[str, Any]:
         strokes, mask = (slices.laid_out(x)[middle] for x in (sample.scribbles, sample.mask))
         planes.append((np.moveaxis(slices.working(middle, channels), 0, -1), strokes, mask))
 
-    def measure(setting: dict[str, Any]) -> float:
+    def mean_dice(setting: dict[str, Any]) -> float:
         scores = []
         for image, strokes, mask in planes:
             u = teacher(setting).membership(image, strokes, 1 + mask.max(), None)
@@ -98,7 +109,7 @@ def tuned_kernel(data: str) -> dict[str, Any]:
 
     def quality(setting: dict[str, Any]) -> float:
         row = table.find(data=data, **setting) or table.add(
-            data=data, **setting, dice=measure(setting)
+            data=data, **setting, dice=mean_dice(setting)
         )
         return float(row["dice"])
 
@@ -116,11 +127,13 @@ def fit(job: Job) -> tuple[Predictor, float]:
     if job.arm in trained_peers.PEERS:
         peer, seconds = fitted_peer(job.data, job.arm, job.repeat)
         return lambda image: peer(image, job.weight or 0), seconds
-    options: Options = {} if job.arm == "default" else {"loss": job.arm}
+    options: Options = {} if job.arm in ("default", "no-prior") else {"loss": job.arm}
     if job.weight is not None:
         options["weight"] = job.weight
     samples = split(job.data, job.repeat)[0]
     plan = make_plan(survey(samples, 4 if job.data == "acdc" else 2), options)
+    if job.arm == "no-prior":
+        plan = replace(plan, background=None)
     if job.arm == "potts":
         plan = replace(plan, teacher=teacher(tuned_kernel(job.data)))
     run, seconds = jobs.train(job, samples, plan)
@@ -146,6 +159,10 @@ def score(job: Job) -> None:
     for sample in left:
         found, spacing = predict(sample.image), ACDC_SPACING if data == "acdc" else None
         scores = {c: round(x, 4) for c, x in zip(columns, dice(found, sample), strict=True)}
+        if data == "acdc":
+            scores["largest"] = round(float(np.mean(dice(largest_pieces(found), sample))), 4)
+        else:
+            scores["area_ratio"] = round(float(found.sum() / sample.mask.sum()), 3)
         gaps = [
             metrics.hausdorff(found == k, sample.mask == k, spacing=spacing)
             for k in range(1, 1 + len(columns))

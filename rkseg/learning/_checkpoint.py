@@ -53,8 +53,8 @@ class Checkpoint:
     def _load(self, tensors: dict[str, torch.Tensor]) -> None:
         weights = _weights(tensors)
         first, own = next(self.stepper.network.named_parameters())
-        if own.ndim == 4 and (weights[first].shape[1], own.shape[1]) == (1, 3):
-            weights[first] = weights[first].expand_as(own) / 3  # From grey to the mean of RGB
+        if own.ndim == 4 and 3 * weights[first].shape[1] == own.shape[1]:
+            weights[first] = weights[first].repeat_interleave(3, dim=1) / 3  # Grey is RGB's mean.
         self.stepper.network.load_state_dict(weights)
         parameters = list(self.stepper.network.parameters())
         state: dict[int, dict[str, torch.Tensor]] = {}

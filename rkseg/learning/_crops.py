@@ -56,7 +56,7 @@ class Crops:
             if plane.features:
                 centres = functional.avg_pool2d(grid, FEATURE_STRIDE)
                 features.append(sample(plane.features, (centres + 0.5) / FEATURE_STRIDE - 0.5))
-        images, memberships = torch.stack(maps).tensor_split([plan.channels], dim=1)
+        images, memberships = torch.stack(maps).tensor_split([plan.inputs], dim=1)
         batch = Batch(_relit(images, rng), torch.from_numpy(np.stack(labels)).long(), memberships)
         if plan.loss == "ce":
             batch = replace(batch, masks=batch.scribbles)

@@ -213,8 +213,11 @@ def _stepper(plan: Plan, make: Maker | None) -> Stepper:
 
 
 def _named_loss(plan: Plan) -> Loss:
-    function = LOSSES[plan.loss].function
-    return partial(function, sigma=plan.sigma) if plan.loss == "potts" else function
+    settings: dict[str, dict] = {
+        "potts": {"sigma": plan.sigma},
+        "edge-potts": {"background": plan.background},
+    }
+    return partial(LOSSES[plan.loss].function, **settings.get(plan.loss, {}))
 
 
 def _check_can_run(plan: Plan, images: int, make: Maker | None) -> None:
@@ -232,7 +235,7 @@ def _check_can_run(plan: Plan, images: int, make: Maker | None) -> None:
         batch, per_pixel = min(plan.batch_size, images), 20 * plan.width + 8 * plan.classes
         on_host, cure = images * area * (20 + 4 * plan.classes), "the size, the width"
     else:
-        batch, per_pixel = plan.batch_size, 5 * plan.width + 8 * plan.classes + 4 * plan.channels
+        batch, per_pixel = plan.batch_size, 5 * plan.width + 8 * plan.classes + 4 * plan.inputs
         on_host, cure = 0, "the width"
     own_share = -(-batch // _devices.rank_and_count()[1])
     # A weight comes with its gradient and two moments, and each number takes four bytes.

@@ -12,7 +12,7 @@ from .._base.checks import NO_LABEL
 Spacing = tuple[float, ...]  # In millimetres, along each axis of an array
 _LINES = "LR", "PA", "IS"  # The directions in the body, backwards and forwards along x, y and z
 MOST_ZOOM = 8  # Spacings further apart than this are more likely wrong than real.
-_THICK = 1.5  # Slices that are this much further apart than their pixels were scanned as slices.
+THICK = 1.5  # Slices that are this much further apart than their pixels were scanned as slices.
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def _lines_of(orientation: str) -> list[str]:
 
 
 def thick_axis(spacing: Spacing) -> int | None:
-    return int(np.argmax(spacing)) if max(spacing) >= _THICK * np.median(spacing) else None
+    return int(np.argmax(spacing)) if max(spacing) >= THICK * np.median(spacing) else None
 
 
 def drawn_axis(strokes: NDArray) -> int:

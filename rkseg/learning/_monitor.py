@@ -97,7 +97,7 @@ class Monitor:
         room = np.subtract(plane.maps.shape[:2], side).clip(0)
         corner = -(-(centre - side // 2).clip(0, room) // FEATURE_STRIDE)  # In the encoder's grid
         window = tuple(map(slice, corner * FEATURE_STRIDE, corner * FEATURE_STRIDE + side))
-        image = _tensor(plane.maps[window][..., : self._predictor.plan.channels])
+        image = _tensor(plane.maps[window][..., : self._predictor.plan.inputs])
         features = None
         if plane.features:
             squares = tuple(map(slice, corner, corner + side // FEATURE_STRIDE))

@@ -15,7 +15,7 @@ Maker = Callable[[int, int], torch.nn.Module]  # From the numbers of channels an
 
 def untrained(plan: Plan, make: Maker | None = None) -> torch.nn.Module:
     """`make` is for a plan with the caller's own network."""
-    shape = {"channels": plan.channels, "classes": plan.classes, "width": plan.width}
+    shape = {"channels": plan.inputs, "classes": plan.classes, "width": plan.width}
     if plan.network == UNET:
         return UNet(**shape, depth=plan.depth, seed=plan.seed)
     if plan.network == STRIDED_UNET:
@@ -28,7 +28,7 @@ def untrained(plan: Plan, make: Maker | None = None) -> torch.nn.Module:
         )
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(plan.seed)
-        network = make(plan.channels, plan.classes)
+        network = make(plan.inputs, plan.classes)
     if not isinstance(network, torch.nn.Module):
         raise ValueError(f"network made a {type(network).__name__}; it must make a torch.nn.Module")
     return network
@@ -49,7 +49,7 @@ def logits_of(
 @torch.no_grad()
 def check_output(network: torch.nn.Module, plan: Plan) -> None:
     """Try a caller's own network on one crop, before any work is spent on it."""
-    images = torch.zeros(1, plan.channels, plan.crop, plan.crop, device=_devices.of(network))
+    images = torch.zeros(1, plan.inputs, plan.crop, plan.crop, device=_devices.of(network))
     found = tuple(logits_of(network.eval(), images).shape)
     if found != (needed := (1, plan.classes, plan.crop, plan.crop)):
         raise ValueError(

@@ -32,6 +32,8 @@ class Plan:
     geometry: Geometry | None = None  # None takes an image as it is stored.
     intensities: Intensities | None = None  # None is for images that lie in [0, 1] already.
     shrink: float = 1.0  # Pixels to a working pixel, along each axis
+    #: Each is a width in working pixels. A mean over the slices that near joins a slice's channels.
+    slabs: tuple[float, ...] = ()
     encoder: str | None = None
 
     # What training and predicting take to make no difference
@@ -46,6 +48,7 @@ class Plan:
     loss: str = "pce"  # One of LOSSES, or the name of the caller's own
     weight: float | None = None  # Of its second term
     sigma: float = 1.5  # Of the paper's loss
+    background: int | None = None  # Of edge-potts: the class that covers most of the images
     teacher: Teacher | None = None
 
     crop: int = 64  # The side of what the network is trained on, in working pixels
@@ -63,6 +66,11 @@ class Plan:
         return "epochs" if self.regime is Regime.SQUARES else "steps"
 
     @property
+    def inputs(self) -> int:
+        """The channels of a working plane: the image's, and as many again for each slab."""
+        return self.channels * (1 + len(self.slabs))
+
+    @property
     def own_network(self) -> bool:
         return self.network not in (UNET, STRIDED_UNET)
 
@@ -75,8 +83,8 @@ class Plan:
         """The inverse of `dataclasses.asdict`, after a trip through JSON."""
         parts = {"geometry": Geometry, "intensities": Intensities, "teacher": Teacher}
         built = {name: kind(**stored[name]) for name, kind in parts.items() if stored.get(name)}
-        built |= {"regime": Regime(stored["regime"]), "cycles": tuple(stored.get("cycles", ()))}
-        return cls(**(stored | built))
+        built |= {name: tuple(stored.get(name, ())) for name in ("cycles", "slabs")}
+        return cls(**(stored | built | {"regime": Regime(stored["regime"])}))
 
     def __str__(self) -> str:
         weight = "" if self.weight is None else f" with weight {self.weight:g}"
@@ -101,5 +109,5 @@ class Plan:
         if self.geometry and self.geometry.spacing:
             parts.append(f"pixels of {spelled(self.shrink * x for x in self.geometry.spacing)}")
         if self.volumes:
-            parts.append("slice by slice")
+            parts.append("slice by slice" + ", with their neighbours" * bool(self.slabs))
         return ", ".join(parts)

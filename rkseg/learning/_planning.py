@@ -36,20 +36,20 @@ _CROPS = Plan(
     width=16,
     depth=5,
     loss="edge-potts",
+    weight=5.0,
     learning_rate=4e-3,
     optimiser="Muon",
 )
-# Strokes along thin objects leave their width to the perimeter term, so it weighs much. On larger
-# objects it would pull a boundary to the strongest edge nearby, which need not be the object's.
 _REGIMES = {
-    Regime.SMALL_OBJECTS: replace(_CROPS, crop=64, depth=4, weight=15.0),
-    Regime.LARGE_OBJECTS: replace(_CROPS, crop=128, batch_size=12, weight=1.0),
-    Regime.SCENES: replace(_CROPS, crop=96, loss="edge-potts-taught", weight=5.0),
+    Regime.SMALL_OBJECTS: replace(_CROPS, crop=64, depth=4),
+    Regime.LARGE_OBJECTS: replace(_CROPS, crop=128, batch_size=12),
+    Regime.SCENES: replace(_CROPS, crop=96, loss="edge-potts-taught"),
 }
 _ENCODED_SCENE = 128  # The side of a scene, with an encoder
 _GAP = 8  # Working pixels that must stay between the strokes of two classes
 _LEAST_SHRINK = 1.5  # Less is not worth the blur.
-_FAINT, _THIN = 0.3, 0.26  # Contrasts below which detail may go, and above which objects are small
+_FAINT = 0.3  # Strokes with less contrast than this do not stand out from their surroundings.
+_SLABS = 1.0, 3.0  # In working pixels, for volumes with thin slices
 _HELD_BACK = 48  # About how many strokes, unless that is more than a tenth
 _COPIED = ("loss", "weight", "network", "encoder", "width", "batch_size", "learning_rate", "seed")
 
@@ -124,8 +124,10 @@ def _planned(found: Survey, options: Options) -> Plan:
         geometry=geometry,
         intensities=Intensities().fitted(found.levels),
         shrink=shrink,
+        slabs=_SLABS if found.has_thin_slices() else (),
         turn=regime is not Regime.SCENES,
         clean_up=True,
+        background=found.background(),
         cycles=(options.get("steps", int(round(steps, -2))),),
         held_back=round(min(0.1, _HELD_BACK / strokes), 6),
     )
@@ -139,9 +141,9 @@ def _regime(found: Survey, scene: int) -> tuple[Regime, float]:
     large, small = (_REGIMES[x].crop for x in (Regime.LARGE_OBJECTS, Regime.SMALL_OBJECTS))
     shrink = min(shrink, side / large)
     shrink = round(shrink, 1) if shrink >= _LEAST_SHRINK else 1.0
-    thin = not found.volumes and found.contrast(4 * shrink) > _THIN
+    fits = not found.volumes and found.contrast(shrink * small / 4) > _FAINT  # In half a crop
     cramped = side / shrink < (large + small) / 2
-    return Regime.SMALL_OBJECTS if thin or cramped else Regime.LARGE_OBJECTS, shrink
+    return Regime.SMALL_OBJECTS if fits or cramped else Regime.LARGE_OBJECTS, shrink
 
 
 def _bearable_shrinking(found: Survey) -> float:

@@ -81,7 +81,7 @@ class Predictor(torch.nn.Module):
         border = "replicate" if plan.turn else "constant"
         inputs = [functional.pad(x[None], (0, beside, 0, below), mode=border)]
         if plan.encoder:
-            features = encoded(x) if features is None else features
+            features = encoded(x[: plan.channels]) if features is None else features
             margins = 0, beside // FEATURE_STRIDE, 0, below // FEATURE_STRIDE
             inputs.append(functional.pad(features[None].float(), margins))
         ways: list[tuple[int, ...]] = [()]

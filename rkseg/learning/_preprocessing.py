@@ -14,6 +14,7 @@ from ._geometry import Axes
 from ._plan import Plan, Regime
 
 _BEYOND = 0.5  # Values are kept up to this far outside the window, in its widths.
+_REACH = 3  # Of a slab, in its widths
 _ROWS = 256  # That are held in double precision at a time
 
 
@@ -26,6 +27,8 @@ class Slices:
     axes: Axes  # From that to `pixels`
     window: tuple[float, float] | None  # The values that become 0 and 1
     shape: tuple[int, ...]  # Of a working plane
+    thickness: float  # Of a slice, in working pixels. With no spacing, voxels are cubes.
+    slabs: tuple[float, ...]  # The plan's
 
     def laid_out(self, labels: NDArray) -> NDArray:
         """A view (slices, H, W) of an array that has the stored image's shape."""
@@ -33,8 +36,22 @@ class Slices:
         return turned if len(self.axes.order) == 3 else turned[np.newaxis]
 
     def working(self, index: int, channels: int) -> NDArray[np.float32]:
-        """A slice as (channels, h, w), mostly within [0, 1]. Grey fills all the channels."""
-        plane = self.pixels[index]
+        """A slice as (channels, h, w), mostly within [0, 1], and then each of its slabs."""
+        planes = [self.pixels[index], *(self._slab(index, width) for width in self.slabs)]
+        parts = [self._scaled(plane, channels) for plane in planes]
+        return np.concatenate(parts) if self.slabs else parts[0]
+
+    def _slab(self, index: int, width: float) -> NDArray[np.float64]:
+        """The mean of the slices, weighted by a Gaussian in their distance from this one.
+
+        It is the same whichever way the slices run, and however thick they are.
+        """
+        distances = abs(np.arange(len(self.pixels)) - index) * self.thickness / width
+        near = np.flatnonzero(distances <= _REACH)
+        return np.average(self.pixels[near], axis=0, weights=np.exp(-(distances[near] ** 2) / 2))
+
+    def _scaled(self, plane: NDArray, channels: int) -> NDArray[np.float32]:
+        """Grey fills all the channels."""
         if self.window is None:
             x = checks.unit_image(plane).astype(np.float32)
         else:
@@ -67,13 +84,18 @@ def sliced(image: Image | Sample, dimensions: int, plan: Plan) -> Slices:
         pixels = pixels.mean(axis=-1, keepdims=True, dtype=np.float32)
 
     space, axes, zoom = pixels.shape[:-1], Axes(tuple(range(dimensions))), np.ones(2)
+    thickness = 1.0
     if plan.geometry:
         spacing = spacing_of(image, dimensions)
         axes = plan.geometry.axes(dimensions, image.affine, spacing)
-        zoom = plan.geometry.zoom(axes.of(spacing)) if spacing else zoom
+        if spacing:
+            steps = axes.of(spacing)
+            zoom = plan.geometry.zoom(steps)
+            thickness = steps[0] / steps[-2] * zoom[0]
     pixels = axes.apply(pixels) if dimensions == 3 else axes.apply(pixels)[np.newaxis]
     window = plan.intensities.window(pixels) if plan.intensities else None
-    return Slices(pixels, space, axes, window, _working_shape(zoom * pixels.shape[1:3], plan))
+    shape = _working_shape(zoom * pixels.shape[1:3], plan)
+    return Slices(pixels, space, axes, window, shape, thickness / plan.shrink, plan.slabs)
 
 
 def sliced_sample(sample: Sample, dimensions: int, plan: Plan) -> Slices:

@@ -49,7 +49,7 @@ class Stored:
 class Plane:
     """A picture, or a slice of a volume. One with no stroke has no membership and no features."""
 
-    maps: Stored  # (h, w, channels + K): the image, then any membership
+    maps: Stored  # (h, w, inputs + K): the image, then any membership
     labels: Stored | None = None  # (h, w): its strokes, or for the loss "ce" its mask
     features: Stored | None = None  # (h / 8, w / 8, n), from the encoder
 
@@ -141,7 +141,9 @@ class Store:
         if plan.held_back:
             self._hold_back(labels)
         if plan.teacher:
-            u = plan.teacher.membership(maps, labels, plan.classes, self._cache)
+            u = plan.teacher.membership(
+                maps[..., : plan.channels], labels, plan.classes, self._cache
+            )
             maps = np.concatenate([maps, np.moveaxis(u, 0, -1)], axis=-1)
         for k in drawn_classes(labels):
             places = thinned(np.argwhere(labels == k), _ANCHORS)
@@ -149,7 +151,8 @@ class Store:
             self.anchors[k] = np.concatenate([self.anchors.get(k, anchors[:0]), anchors])
         features = None
         if plan.encoder:
-            features = self._write(encoded(torch.from_numpy(image)).permute(1, 2, 0).numpy())
+            own = torch.from_numpy(image[: plan.channels])
+            features = self._write(encoded(own).permute(1, 2, 0).numpy())
         plane = Plane(self._write(maps.astype(precision)), self._write(labels), features)
         self.scribbled.append(plane)
         return plane

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from scipy import ndimage, spatial
 from tqdm.auto import tqdm
 
+from .. import _methods
 from .._base.checks import NO_LABEL, Floats
-from .._base.resampling import resampled_strokes
+from .._base.resampling import resampled, resampled_strokes
 from ..datasets import Sample
 from . import _geometry, _symmetry
 from ._geometry import Geometry, Spacing
@@ -22,6 +23,8 @@ from ._preprocessing import Slices, sliced_sample, spacing_of
 
 RADII = (2, 4, 8, 16, 32, 64, 128)  # At which strokes are compared with their surroundings
 _MEASURED = 32  # Images, spread over the set
+_SEGMENTED, _SIDE = 8, 512  # How many of those are segmented, at most so many pixels a side
+_MAJORITY = 0.6  # The share of them that makes a class the background
 _Grid = tuple[int, NDArray | None, Spacing | None]  # An image's dimensions, affine and spacing
 
 
@@ -38,10 +41,22 @@ class Survey:
     levels: list[Levels] = field(default_factory=list)
     points: list[_symmetry.Points] = field(default_factory=list)
     # Of the most scribbled plane of each:
+    thicknesses: list[float] = field(default_factory=list)  # In pixels, if it is a slice
     sides: list[float] = field(default_factory=list)  # The square root of its area
     strokes: list[int] = field(default_factory=list)  # How many
     gaps: list[float] = field(default_factory=list)  # The least distance between two classes
     contrasts: dict[int, list[Floats]] = field(default_factory=dict)  # By class, over RADII
+    shares: list[Floats] = field(default_factory=list)  # Of each class, in the mask of `segment`
+
+    def background(self) -> int | None:
+        """The class that covers most of the images, if one clearly does.
+
+        A network in training cannot be asked: a prior for its chance majority would make that last.
+        """
+        if not self.shares:
+            return None
+        shares = np.mean(self.shares, axis=0)
+        return int(shares.argmax()) if shares.max() >= _MAJORITY else None
 
     def contrast(self, radius: float) -> float:
         """How far the most distinct class's strokes stand out from what is within `radius`.
@@ -50,6 +65,9 @@ class Survey:
         """
         medians = (np.median(found, axis=0) for found in self.contrasts.values())
         return max(float(np.interp(radius, RADII, median)) for median in medians)
+
+    def has_thin_slices(self) -> bool:
+        return bool(self.thicknesses) and bool(np.median(self.thicknesses) < _geometry.THICK)
 
     def allows_mirror(self) -> bool:
         return not _symmetry.contradicts(self.points, axis=1)
@@ -150,9 +168,14 @@ def _measure(found: Survey, slices: Slices, strokes: Labels) -> None:
 
     index = (strokes != NO_LABEL).sum(axis=(1, 2)).argmax()
     plane = resampled_strokes(strokes[index], slices.shape)
+    if len(strokes) > 1 and strokes.shape[1] > 1:
+        found.thicknesses.append(max(slices.thickness, _apparent_thickness(slices.pixels, index)))
     found.sides.append(float(np.sqrt(plane.size)))
     found.strokes.append(sum(1 for _ in separate(plane)))
-    grey = slices.working(index, slices.pixels.shape[-1]).mean(axis=0, dtype=np.float64)
+    image = slices.working(index, slices.pixels.shape[-1])
+    if len(found.shares) < _SEGMENTED:
+        found.shares += _shares(image, plane, len(found.ink))
+    grey = image.mean(axis=0, dtype=np.float64)
     marked = plane != NO_LABEL
     places, classes = np.argwhere(marked), plane[marked]
     excess = np.array([(grey - ndimage.uniform_filter(grey, 2 * r + 1))[marked] for r in RADII])
@@ -165,6 +188,24 @@ def _measure(found: Survey, slices: Slices, strokes: Labels) -> None:
             gaps.append(spatial.KDTree(places[~own]).query(places[own])[0].min())
     if gaps:
         found.gaps.append(min(gaps))
+
+
+def _shares(image: NDArray, strokes: Labels, classes: int) -> list[Floats]:
+    """One row, or none if the strokes do not have two classes to tell apart."""
+    shape = tuple(min(side, _SIDE) for side in strokes.shape)
+    image, strokes = resampled(image, shape), resampled_strokes(strokes, shape)
+    if len(drawn_classes(strokes)) < 2:
+        return []
+    labels = _methods.segment(np.moveaxis(image, 0, -1), strokes, unlabelled=NO_LABEL).labels
+    return [np.bincount(labels.ravel(), minlength=classes) / labels.size]
+
+
+def _apparent_thickness(volume: NDArray, index: int) -> float:
+    """How much more a slice differs from the next than its rows do. Many files have no spacing."""
+    first = min(index, len(volume) - 2)
+    pair = volume[first : first + 2].astype(np.float64)
+    across, within = (abs(np.diff(pair, axis=axis)).mean() for axis in (0, 1))
+    return float(across / within) if within else np.inf
 
 
 def _levels(slices: Slices, strokes: Labels) -> Levels:

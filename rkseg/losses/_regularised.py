@@ -1,10 +1,15 @@
 """Partial cross-entropy plus a term that looks at the image (chapter 12)."""
 
+from functools import reduce
+
 from .._base import checks
 from . import _affinity
 from ._batch import Batch
 from ._supervised import balanced_cross_entropy, partial_cross_entropy, soft_cross_entropy
 from ._torch import exact_products, torch, widened
+
+_PRIOR = 0.1  # Its weight, over that of the perimeter
+_RIM = 2  # The prior does not act within this many pixels of a boundary.
 
 
 def chan_vese(
@@ -129,12 +134,17 @@ def pseudo_label(logits: torch.Tensor, batch: Batch, *, weight: float = 8.0) -> 
     return soft_cross_entropy(logits, batch) + gated_crf(logits, batch, weight=weight) / 2
 
 
-def edge_potts(logits: torch.Tensor, batch: Batch, *, weight: float = 5.0) -> torch.Tensor:
+def edge_potts(
+    logits: torch.Tensor, batch: Batch, *, weight: float = 5.0, background: int | None = None
+) -> torch.Tensor:
     r"""PCE with balanced classes, plus `weight` times a perimeter that stops at edges (chapter 16).
 
-    .. math:: \sum_k v_k^\top W (1 - v_k) / N
+    .. math:: \sum_k v_k^\top W (1 - v_k) / N - \sum_x g(x) \log v_b(x) / 10 N
 
-    :math:`W` links each pixel to twelve neighbours, by a Gaussian in colour of width 0.08.
+    :math:`W` links each pixel to twelve neighbours, by a Gaussian in colour of width 0.08. The
+    second sum is there if `background` gives a class :math:`b`. It is a prior, which removes the
+    regions that no stroke supports. It leaves outlines alone, since the constant :math:`g` is 1
+    less the range of :math:`v_b` within two pixels.
 
     Examples
     --------
@@ -143,8 +153,13 @@ def edge_potts(logits: torch.Tensor, batch: Batch, *, weight: float = 5.0) -> to
     tensor(0.693...)
     """
     v = _softmax(logits, batch)
-    perimeter = _affinity.total_cut(v, _affinity.sparse(batch.images, v))
-    return balanced_cross_entropy(logits, batch) + checks.non_negative("weight", weight) * perimeter
+    term = _affinity.total_cut(v, _affinity.sparse(batch.images, v))
+    if background is not None:
+        if checks.whole("background", background, 0) >= v.shape[1]:
+            raise ValueError(f"background is {background}; the last class is {v.shape[1] - 1}")
+        inside = 1 - _range_nearby(v[:, background].detach())
+        term = term - _PRIOR * (inside * widened(logits).log_softmax(dim=1)[:, background]).mean()
+    return balanced_cross_entropy(logits, batch) + checks.non_negative("weight", weight) * term
 
 
 def edge_potts_taught(logits: torch.Tensor, batch: Batch, *, weight: float = 5.0) -> torch.Tensor:
@@ -157,6 +172,14 @@ def edge_potts_taught(logits: torch.Tensor, batch: Batch, *, weight: float = 5.0
     tensor(1.039...)
     """
     return soft_cross_entropy(logits, batch) + edge_potts(logits, batch, weight=weight) / 2
+
+
+def _range_nearby(maps: torch.Tensor) -> torch.Tensor:
+    """The highest value less the lowest, in a square around each pixel of (B, H, W)."""
+    both = torch.nn.functional.pad(torch.stack([maps, -maps]), (_RIM,) * 4, mode="replicate")
+    for axis, length in enumerate(maps.shape[1:], start=2):  # Far quicker than max_pool2d
+        both = reduce(torch.maximum, (both.narrow(axis, n, length) for n in range(2 * _RIM + 1)))
+    return both.sum(dim=0)
 
 
 def _softmax(logits: torch.Tensor, batch: Batch) -> torch.Tensor:

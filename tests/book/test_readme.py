@@ -11,9 +11,9 @@ README = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
 def test_the_readmes_figures_are_the_stored_ones():
     compared = pd.read_csv(RESULTS / "compare_summary.csv", index_col=["data", "method"])
     photos, scans = compared.loc["gulshan"], compared.loc["acdc"]
-    hearts = pd.read_csv(RESULTS / "acdc.csv", index_col="arm")
-    dice = hearts.filter(like="dice").mean(axis=1).groupby("arm").mean()
-    nuclei = pd.read_csv(RESULTS / "planned.csv").query("arm == 'default' and data == 'nuclei'")
+    cardiac = pd.read_csv(RESULTS / "acdc.csv", index_col="arm").query("fold == 2")
+    dice = cardiac.filter(like="dice").mean(axis=1).groupby("arm").mean()
+    planned = pd.read_csv(RESULTS / "planned.csv").groupby(["arm", "data"]).dice.mean()["default"]
     folds = Folds()
     study = {arm: folds.miou(arm) for arm in ("potts", "pce", "ce")}
     stored = [
@@ -25,9 +25,10 @@ def test_the_readmes_figures_are_the_stored_ones():
         f"On {scans.images['default']} cardiac MRI volumes",
         f"the default scores {scans.score['default']:.2f}",
         f"walker's {scans.score['random_walker']:.2f}",
-        f"{dice['default']:.2f} Dice over five folds",
-        f"{dice['pce']:.2f} with `--loss pce`",
-        f"{nuclei.dice.mean():.2f} on nuclei and {folds.runs.miou['best', 1]:.1f} pooled mIoU",
+        f"{dice['default']:.2f} Dice on {cardiac.case.str[:10].nunique()} patients'",
+        f"where full masks give {dice['ce']:.2f}",
+        f"{planned['nuclei']:.2f} on nuclei and {planned['retina']:.2f} on retinas",
+        f"{folds.runs.miou['best', 1]:.1f} pooled mIoU",
         f"where full masks give {folds.runs.miou['ce', 1]:.1f}",
         f"{study['potts']:.1f} with the paper's loss",
         f"{study['pce']:.1f} for partial cross-entropy and {study['ce']:.1f} for full masks",
@@ -38,7 +39,6 @@ def test_the_readmes_figures_are_the_stored_ones():
         text = text.replace(phrase, "")
     assert not re.findall(r"\d\.\d", text)  # No figure is left unchecked.
 
-    assert hearts.fold["default"].nunique() == hearts.fold["pce"].nunique() == 5
     assert folds.lead("potts", "pce").verdict == "not known"
     assert photos.dino_lead_low["sam"] < 0 < photos.dino_lead["sam"]
     assert photos.lead_low["grabcut"] < 0 < photos.lead["grabcut"]

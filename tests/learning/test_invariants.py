@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
+from scipy import ndimage
 
 from rkseg import io, learning, metrics, simulate
 from rkseg.datasets import Sample
 from rkseg.learning._planning import make_plan
-from rkseg.learning._survey import survey
+from rkseg.learning._survey import Survey, survey
 from tests.learning.scenes import ball, cells, field, kidneys, organ
 
 QUICK = {"steps": 100, "width": 4, "batch_size": 4, "learning_rate": 0.02, "progress": False}
@@ -117,6 +118,47 @@ def test_a_lone_cell_is_found_as_it_is_in_a_crowd(on_cells, seed, gain):
 def test_an_image_that_is_much_noisier_is_not_taken_for_empty(on_cells):
     run, contrast = on_cells
     assert dice(run, field(100, contrast=contrast, noise=abs(contrast) / 12)) > 0.75
+
+
+def with_debris(seed):
+    """A field of white cells, and a yellow patch of something else that has no stroke."""
+    sample = field(seed, count=4, side=96)
+    top, left = np.random.default_rng(seed).integers(4, 60, 2)
+    debris = np.zeros((96, 96), bool)
+    debris[top : top + 32, left : left + 32] = True
+    debris &= ~ndimage.binary_dilation(sample.mask, iterations=3)
+    strokes = np.where(debris, 255, sample.scribbles)
+    image = sample.image[..., None] + debris[..., None] * [900, 900, 300]
+    return Sample("", image, sample.mask, strokes)
+
+
+def test_the_prior_removes_what_no_stroke_resembles(train, monkeypatch):
+    def score():
+        run = train([with_debris(seed) for seed in range(6)], steps=200, width=8)
+        return np.mean([dice(run, with_debris(seed)) for seed in range(100, 104)])
+
+    assert score() > 0.85
+    monkeypatch.setattr(Survey, "background", lambda found: None)
+    assert score() < 0.6
+
+
+@few
+@given(NEW, st.booleans())
+def test_the_background_is_found_by_its_area_and_not_its_number_or_its_ink(seed, swapped):
+    def relabelled(sample):
+        strokes = np.where(sample.mask == 1, int(not swapped), 255)
+        scarce = (sample.scribbles == 0) & (np.arange(64) % 4 == 0)
+        return Sample("", sample.image, None, np.where(scarce, int(swapped), strokes))
+
+    found = survey([relabelled(field(seed + n)) for n in range(2)], 2)
+    assert found.background() == swapped
+    assert found.ink.argmax() != swapped
+
+
+def test_two_classes_of_one_size_have_no_background():
+    mask = np.uint8(np.indices((64, 64))[1] >= 32)
+    image = np.random.default_rng(0).normal(mask, 0.1)
+    assert survey([Sample("", image, mask, simulate.scribbles(mask))], 2).background() is None
 
 
 def test_a_right_stroke_does_no_harm(train):

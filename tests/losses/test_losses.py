@@ -8,6 +8,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 
 from benchmarks import arms
 from rkseg import energy, losses
@@ -226,6 +227,19 @@ def test_edge_potts_has_the_value_and_the_gradient_of_its_definition():
     found = losses.edge_potts(logits, batch, weight=3)
     torch.testing.assert_close(found, expected)
     torch.testing.assert_close(*(torch.autograd.grad(x, logits)[0] for x in (found, expected)))
+
+
+@pytest.mark.parametrize("background", range(3))
+def test_the_prior_is_a_cross_entropy_away_from_the_backgrounds_boundary(background):
+    logits, batch = random_case(0, (6, 7))
+    own = logits.softmax(dim=1)[:, background]
+    inside = torch.tensor(1 - ndimage.morphological_gradient(own.detach().numpy(), (1, 5, 5)))
+    expected = losses.edge_potts(logits, batch, weight=3) - 3 / 10 * (inside * own.log()).mean()
+    found = losses.edge_potts(logits, batch, weight=3, background=background)
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(x, logits)[0] for x in (found, expected)))
+    with pytest.raises(ValueError, match="background is 3"):
+        losses.edge_potts(logits, batch, background=3)
 
 
 def random_batch(side, classes=2):
