@@ -84,7 +84,8 @@ class Plan:
         parts = {"geometry": Geometry, "intensities": Intensities, "teacher": Teacher}
         built = {name: kind(**stored[name]) for name, kind in parts.items() if stored.get(name)}
         built |= {name: tuple(stored.get(name, ())) for name in ("cycles", "slabs")}
-        return cls(**(stored | built | {"regime": Regime(stored["regime"])}))
+        built["regime"] = Regime(stored["regime"])
+        return cls(**(stored | built))
 
     def __str__(self) -> str:
         weight = "" if self.weight is None else f" with weight {self.weight:g}"
