@@ -32,7 +32,7 @@ class Plan:
     geometry: Geometry | None = None  # None takes an image as it is stored.
     intensities: Intensities | None = None  # None is for images that lie in [0, 1] already.
     shrink: float = 1.0  # Pixels to a working pixel, along each axis
-    #: Each is a width in working pixels. A mean over the slices that near joins a slice's channels.
+    #: Widths in working pixels. For each, a slice gains the mean of its neighbours as channels.
     slabs: tuple[float, ...] = ()
     encoder: str | None = None
 
@@ -110,5 +110,7 @@ class Plan:
         if self.geometry and self.geometry.spacing:
             parts.append(f"pixels of {spelled(self.shrink * x for x in self.geometry.spacing)}")
         if self.volumes:
-            parts.append("slice by slice" + ", with their neighbours" * bool(self.slabs))
+            parts.append(
+                "slice by slice, with their neighbours" if self.slabs else "slice by slice"
+            )
         return ", ".join(parts)
