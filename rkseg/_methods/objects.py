@@ -30,7 +30,7 @@ class Settings:
     gamma: float = 1e-3
     colour: float = 3  # The weight of colour in the kernel: one over its width
     position: float = 0.7  # The same for position
-    whitening: float = 0.7  # [0] The power of the colours' covariance that is divided out
+    whitening: float = 0.7  # [0] How far the colours are whitened; 1 is fully
     rescale: bool = True  # [False] Divide Ψ by about its sum, which fades away from the examples
     lam: float = 4
     sigma: float = 0.06

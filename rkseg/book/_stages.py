@@ -20,7 +20,7 @@ class Stages:
     cells : ndarray, shape (channels, h, w)
         The mean colour of each cell, from 0 to 1.
     whitening : float
-        The power of the colours' covariance that is divided out.
+        How far the colours are whitened: their covariance to half this power is divided out.
     colours, context : ndarray, shape (channels, h, w)
     texture : ndarray, shape (1, h, w)
     nearness, membership : ndarray, shape (K, h, w)

@@ -6,6 +6,7 @@ from .._base.checks import NO_LABEL
 from ..io import Label, identity, read_for, read_image, spelled
 from . import _folders
 from ._samples import Sample, Samples
+from ._scoring import masked_samples
 
 _NAMES = (
     *("background", "aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair"),
@@ -14,6 +15,7 @@ _NAMES = (
 )
 _SHORT_NAMES = {"plane": 1, "bike": 2, "table": 11, "plant": 16, "monitor": 20}  # ScribbleSup's
 _INDICES = {name: k for k, name in enumerate(_NAMES)} | _SHORT_NAMES
+_SCRIBBLES = ("pascal_2012", "pascal_2012_scribble", "scribble_xml", "scribble_png")
 _MASKS = ("SegmentationClassAug", "SegmentationClass")
 
 CLASSES = tuple(Label(k, name=name) for k, name in enumerate(_NAMES))
@@ -24,8 +26,12 @@ def is_voc(root: Path) -> bool:
 
 
 def training_data(root: Path) -> _folders.TrainingData:
-    held_out = _validation_names(root) or set()
-    labels = _files(root, ("pascal_2012", "pascal_2012_scribble", "scribble_xml", "scribble_png"))
+    """A set that has masks and no scribbles, as that of 2007, gets simulated ones."""
+    present = {folder.name for folder in root.iterdir()}
+    if present.isdisjoint(_SCRIBBLES) and not present.isdisjoint(_MASKS):
+        samples = masked_samples(training_masks(root), CLASSES)
+        return _folders.TrainingData(samples, CLASSES, ("simulated scribbles",))
+    held_out, labels = _validation_names(root) or set(), _files(root, _SCRIBBLES)
     kept = {stem: path for stem, path in labels.items() if stem not in held_out}
     notes = ["tags other than VOC's 20 objects count as background"]
     if len(kept) < len(labels):

@@ -16,7 +16,7 @@ from . import _devices
 from ._encoder import FEATURE_STRIDE
 from ._plan import Plan, Regime
 from ._steps import Draw
-from ._store import Store, Stored
+from ._store import Plane, Store, Stored
 
 _ON_STROKES = 0.75  # The share of crops that are drawn around a stroke, each class equally often
 _SCALE, _TILT, _BEND = 0.28, 0.25, 0.02  # In logarithms, radians and sides of the crop
@@ -40,28 +40,30 @@ class Crops:
         rank, processes = _devices.rank_and_count()
         count = len(range(rank, plan.batch_size, processes))
         rng = np.random.default_rng([plan.seed, step, rank])
-        places = np.array([_place(store, plan, rng) for _ in range(count)])
-        planes = [store.scribbled[int(index)] for index in places[:, 0]]
-        grids = _offsets(plan, count, rng) + torch.tensor(places[:, [2, 1], None, None]).float()
+        planes, centres = zip(*(_place(store, plan, rng) for _ in range(count)), strict=True)
+        shifts = torch.tensor(np.array(centres)[:, [1, 0], None, None]).float()
+        grids = _offsets(plan, count, rng) + shifts
         if plan.turn:  # Beyond the border lies the mirror image. Otherwise it is black.
             sizes = torch.tensor([plane.maps.shape[1::-1] for plane in planes])
             last = sizes[..., None, None] - 1.0
             grids = (last - (last - grids.abs_()).abs_()).abs_()
 
-        maps, labels, features = [], [], []
-        for plane, grid in zip(planes, grids, strict=True):
-            assert plane.labels is not None
-            maps.append(sample(plane.maps, grid))
-            labels.append(_nearest(plane.labels, grid.numpy()))
+        maps = torch.zeros(count, store.scribbled[0].maps.shape[2], plan.crop, plan.crop)
+        labels, features = np.full((count, plan.crop, plan.crop), NO_LABEL), []
+        for n, (plane, grid) in enumerate(zip(planes, grids, strict=True)):
+            maps[n, : plane.maps.shape[2]] = sample(plane.maps, grid)
+            if plane.labels:
+                labels[n] = _nearest(plane.labels, grid.numpy())
             if plane.features:
                 centres = functional.avg_pool2d(grid, FEATURE_STRIDE)
                 features.append(sample(plane.features, (centres + 0.5) / FEATURE_STRIDE - 0.5))
-        images, memberships = torch.stack(maps).tensor_split([plan.inputs], dim=1)
-        batch = Batch(_relit(images, rng), torch.from_numpy(np.stack(labels)).long(), memberships)
+        images, memberships = maps.tensor_split([plan.inputs], dim=1)
+        batch = Batch(_relit(images, rng), torch.from_numpy(labels), memberships)
         if plan.loss == "ce":
             batch = replace(batch, masks=batch.scribbles)
         share = processes * count / plan.batch_size
-        return Draw(batch, share, torch.stack(features) if features else None)
+        pasted = rectangles(count, plan.crop, rng) if plan.self_taught else None
+        return Draw(batch, share, torch.stack(features) if features else None, pasted)
 
 
 def sample(stored: Stored, grid: torch.Tensor) -> torch.Tensor:
@@ -89,16 +91,27 @@ def _window(stored: Stored, grid: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     return corner, size, stored[low[1] : end[1], low[0] : end[0]]
 
 
-def _place(store: Store, plan: Plan, rng: np.random.Generator) -> NDArray:
+def _place(store: Store, plan: Plan, rng: np.random.Generator) -> tuple[Plane, NDArray]:
     """A crop's plane, and the row and column of its centre."""
-    index = rng.integers(len(store.scribbled))
-    shape = np.array(store.scribbled[index].maps.shape[:2])
-    if plan.regime is Regime.SCENES:
-        return np.append(index, (shape - 1) / 2 + shape * rng.uniform(-0.15, 0.15, 2))
-    if rng.random() > _ON_STROKES:
-        return np.append(index, shape * rng.random(2))
+    anywhere, scenes = rng.random() > _ON_STROKES, plan.regime is Regime.SCENES
+    if anywhere or scenes:
+        planes = store.planes if anywhere else store.scribbled
+        plane = planes[rng.integers(len(planes))]
+        shape = np.array(plane.maps.shape[:2])
+        if scenes:
+            return plane, (shape - 1) / 2 + shape * rng.uniform(-0.15, 0.15, 2)
+        return plane, shape * rng.random(2)
     own = store.anchors[sorted(store.anchors)[rng.integers(len(store.anchors))]]
-    return own[rng.integers(len(own))] + np.append(0, plan.crop * rng.uniform(-0.25, 0.25, 2))
+    index, *pixel = own[rng.integers(len(own))]
+    return store.scribbled[index], pixel + plan.crop * rng.uniform(-0.25, 0.25, 2)
+
+
+def rectangles(count: int, side: int, rng: np.random.Generator) -> torch.Tensor:
+    """(count, side, side). Each covers from a quarter to three quarters of each axis."""
+    lengths = side * rng.uniform(0.25, 0.75, (2, count, 1))
+    starts, pixels = (side - lengths) * rng.random(lengths.shape), np.arange(side)
+    rows, columns = torch.from_numpy((starts <= pixels) & (pixels < starts + lengths))
+    return rows[:, :, None] & columns[:, None, :]
 
 
 def _offsets(plan: Plan, count: int, rng: np.random.Generator) -> torch.Tensor:

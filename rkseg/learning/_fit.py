@@ -65,19 +65,29 @@ def fit(
 
 
 def take_step(stepper: Stepper, batches: Crops | Epochs, loss: Loss, plan: Plan, step: int) -> None:
-    """The learning rate and the loss's weight start again in each cycle."""
+    rate, ramp = schedule(plan, batches.steps_per_unit, step)
+    if plan.weight is not None:
+        loss = partial(loss, weight=ramp * plan.weight)  # type: ignore[call-arg]
+    seed_dropout(plan, step)
+    stepper.step(batches.draw(step), loss, rate)
+
+
+def seed_dropout(plan: Plan, step: int) -> None:
+    """So that a resumed run drops what it would have."""
+    seed = np.random.SeedSequence([plan.seed, step, _devices.rank_and_count()[0]])
+    torch.default_generator.manual_seed(int(seed.generate_state(1)[0]))
+
+
+def schedule(plan: Plan, steps_per_unit: int, step: int) -> tuple[float, float]:
+    """The learning rate, and the share of its weight that the loss has. Each cycle starts anew."""
     taken, length = step, 0
-    for length in (batches.steps_per_unit * units for units in plan.cycles):
+    for length in (steps_per_unit * units for units in plan.cycles):
         if taken < length:
             break
         taken -= length
     rate = plan.learning_rate * (one_cycle(taken / length) if plan.schedule == "one-cycle" else 1)
-    if plan.weight is not None:
-        ramp = 1 if plan.regime is Regime.SQUARES else taken / max(_RAMP * length, _LEAST_RAMP)
-        loss = partial(loss, weight=min(ramp, 1) * plan.weight)  # type: ignore[call-arg]
-    seed = np.random.SeedSequence([plan.seed, step, _devices.rank_and_count()[0]])
-    torch.default_generator.manual_seed(int(seed.generate_state(1)[0]))  # For dropout and its kind
-    stepper.step(batches.draw(step), loss, rate)
+    ramp = 1 if plan.regime is Regime.SQUARES else taken / max(_RAMP * length, _LEAST_RAMP)
+    return rate, min(ramp, 1)
 
 
 def steps_in(minutes: float, stepper: Stepper, batches: Crops, loss: Loss, plan: Plan) -> int:

@@ -14,7 +14,7 @@ from .. import datasets, io
 from .._base import printable
 from .._base.checks import NO_LABEL
 from ..datasets import Sample, TrainingData
-from ..losses import LOSSES, Loss
+from ..losses import Loss
 from . import _continuing, _devices, _fit, _networks, _options, _planning, _run_folder
 from ._crops import Crops
 from ._encoder import feature_count
@@ -137,10 +137,13 @@ def carry_out(
     """Train in a folder that is held. `minutes` replaces the length of the plan's last cycle."""
     plan, quiet = run.plan, None if progress else True
     _check_can_run(plan, len(source.samples), make)
-    loss = loss or _named_loss(plan)
+    loss = loss or plan.named_loss()
     with tempfile.TemporaryFile(dir=folder, prefix=".") as file:  # It goes even if we are killed.
         store = Store(plan, file, datasets.cache_folder() / "memberships")
-        store.add_all(source.samples, source.unscribbled, quiet=quiet)
+        store.add_all(source.samples, quiet=quiet)
+        for fault in store.add_unscribbled(source.unscribbled, quiet=quiet):
+            if progress:
+                _say(f"left out an image that has no scribbles: {fault}")
         squares = plan.regime is Regime.SQUARES
         batches = Epochs(store.as_batch(), plan) if squares else Crops(store, plan)
         if minutes and isinstance(batches, Crops):
@@ -210,14 +213,6 @@ def _started(found: Survey, classes: tuple[io.Label, ...], options: Options) -> 
 def _stepper(plan: Plan, make: Maker | None) -> Stepper:
     network = _networks.untrained(plan, make).to(_devices.best())
     return Stepper(network, optimiser=plan.optimiser)
-
-
-def _named_loss(plan: Plan) -> Loss:
-    settings: dict[str, dict] = {
-        "potts": {"sigma": plan.sigma},
-        "edge-potts": {"background": plan.background},
-    }
-    return partial(LOSSES[plan.loss].function, **settings.get(plan.loss, {}))
 
 
 def _check_can_run(plan: Plan, images: int, make: Maker | None) -> None:

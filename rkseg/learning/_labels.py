@@ -45,9 +45,13 @@ def strokes_on(sample: Sample, labels: Labels, seed: int) -> Labels:
     """From `labels_of` the sample, as (slices, H, W). On a mask, they are simulated."""
     if sample.scribbles is not None:
         return labels
-    density = min(_INK / np.sqrt(labels[0].size), DENSITY)
+    density = simulated_density(labels[0].size)
     mask = labels[0] if len(labels) == 1 else labels
     return simulate.scribbles(mask, density=density, seed=seed).reshape(labels.shape)
+
+
+def simulated_density(pixels: int) -> float:
+    return min(_INK / pixels**0.5, DENSITY)
 
 
 def drawn_classes(strokes: Labels) -> list[int]:

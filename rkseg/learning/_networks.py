@@ -20,7 +20,9 @@ def untrained(plan: Plan, make: Maker | None = None) -> torch.nn.Module:
         return UNet(**shape, depth=plan.depth, seed=plan.seed)
     if plan.network == STRIDED_UNET:
         features = feature_count() if plan.encoder else 0
-        return StridedUNet(**shape, depth=plan.depth, features=features, seed=plan.seed)
+        return StridedUNet(
+            **shape, depth=plan.depth, features=features, shortcut=plan.shortcut, seed=plan.seed
+        )
     if make is None:
         raise ValueError(
             f"these weights are for your own network, {plan.network}, whose code is not stored; "

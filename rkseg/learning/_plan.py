@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 from typing import Any
 
-from ..losses import LOSSES
+from ..losses import LOSSES, Loss
 from ._geometry import Geometry, spelled
 from ._intensities import Intensities
 from ._teachers import Teacher
@@ -44,12 +45,14 @@ class Plan:
     network: str = UNET  # Or STRIDED_UNET, or the name of the caller's own
     width: int = 8  # Feature maps on the first level
     depth: int = 4  # How often the resolution is halved
+    shortcut: bool = False  # Whether the encoder's features also go straight to the logits
 
     loss: str = "pce"  # One of LOSSES, or the name of the caller's own
     weight: float | None = None  # Of its second term
     sigma: float = 1.5  # Of the paper's loss
     background: int | None = None  # Of edge-potts: the class that covers most of the images
     teacher: Teacher | None = None
+    unscribbled: bool = False  # Whether crops are also drawn from planes that have no stroke
 
     crop: int = 64  # The side of what the network is trained on, in working pixels
     batch_size: int = 16
@@ -78,6 +81,18 @@ class Plan:
     def own_loss(self) -> bool:
         return self.loss not in LOSSES
 
+    @property
+    def self_taught(self) -> bool:
+        return not self.own_loss and LOSSES[self.loss].self_taught
+
+    def named_loss(self) -> Loss:
+        """With this plan's settings, but for the weight, which changes from step to step."""
+        settings: dict[str, dict] = {
+            "potts": {"sigma": self.sigma},
+            "edge-potts": {"background": self.background},
+        }
+        return partial(LOSSES[self.loss].function, **settings.get(self.loss, {}))
+
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Plan":
         """The inverse of `dataclasses.asdict`, after a trip through JSON."""
@@ -101,6 +116,12 @@ class Plan:
             f"  {network} on {self.encoder}" if self.encoder else f"  {network}",
             f"  {length} of {self.batch_size} crops; {loss}",
         ]
+        if self.unscribbled:
+            lines.append("  images and slices without strokes teach too")
+        if self.teacher and self.teacher.method == "dino":
+            lines.append(
+                "  taught by the learned kernel, which was trained on DUTS's and VOC's masks"
+            )
         return "\n".join(lines)
 
     def _resolution(self) -> str:

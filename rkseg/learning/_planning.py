@@ -45,7 +45,7 @@ _REGIMES = {
     Regime.LARGE_OBJECTS: replace(_CROPS, crop=128, batch_size=12),
     Regime.SCENES: replace(_CROPS, crop=96, loss="edge-potts-taught"),
 }
-_ENCODED_SCENE = 128  # The side of a scene, with an encoder
+_ENCODED_SCENE, _ENCODED_BATCH = 192, 8  # The side of a scene, and how many make a step
 _GAP = 8  # Working pixels that must stay between the strokes of two classes
 _LEAST_SHRINK = 1.5  # Less is not worth the blur.
 _FAINT = 0.3  # Strokes with less contrast than this do not stand out from their surroundings.
@@ -63,10 +63,17 @@ def make_plan(found: Survey, options: Options) -> Plan:
         plan = replace(plan, optimiser="AdamW")
     if plan.loss == "ce":
         plan = replace(plan, held_back=0.0)
-    method = "default" if plan.own_loss else LOSSES[plan.loss].teacher
-    teacher = Teacher.named(method) if method else None
-    plan = replace(plan, classes=len(found.ink), teacher=teacher)
+    unscribbled = not plan.own_loss and LOSSES[plan.loss].unscribbled
+    plan = replace(plan, classes=len(found.ink), teacher=_teacher(plan), unscribbled=unscribbled)
     return _without_false_symmetries(plan, found, options)
+
+
+def _teacher(plan: Plan) -> Teacher | None:
+    """The learned kernel teaches the plan's own loss on scenes, where its encoder is at hand."""
+    if plan.encoder and plan.regime is Regime.SCENES and plan.loss == _REGIMES[plan.regime].loss:
+        return Teacher.named("dino")
+    method = "default" if plan.own_loss else LOSSES[plan.loss].teacher
+    return Teacher.named(method) if method else None
 
 
 def extended(plan: Plan, found: Survey, options: Options, steps: int) -> Plan:
@@ -113,7 +120,8 @@ def _planned(found: Survey, options: Options) -> Plan:
     regime, shrink = _regime(found, scene)
     plan, geometry = replace(_REGIMES[regime], regime=regime), found.geometry
     if regime is Regime.SCENES:
-        plan, geometry = replace(plan, crop=scene), replace(geometry, spacing=None)
+        plan = replace(plan, crop=scene, batch_size=_ENCODED_BATCH) if encoder else plan
+        geometry = replace(geometry, spacing=None)
     steps = 400 * found.planes ** (1 / 3) * (1.5 if regime is Regime.SMALL_OBJECTS else 1)
     steps = np.clip(steps, 800, 8000) / (3 if encoder else 1)
     strokes = found.planes * float(np.mean(found.strokes))
@@ -124,6 +132,7 @@ def _planned(found: Survey, options: Options) -> Plan:
         geometry=geometry,
         intensities=Intensities().fitted(found.levels),
         shrink=shrink,
+        shortcut=bool(encoder),
         slabs=_SLABS if found.has_thin_slices() else (),
         turn=regime is not Regime.SCENES,
         clean_up=True,

@@ -73,17 +73,15 @@ class Predictor(torch.nn.Module):
 
         With `flips`, they are averaged over the flips that training treated alike.
         """
+        if self.plan.regime is Regime.SQUARES:
+            return self(x[None].to(_devices.of(self.network)))[0].softmax(dim=0).cpu()
+        v = self.averaged(padded(x, features, self.plan), flips=flips)
+        return v[0, :, : x.shape[1], : x.shape[2]].cpu()
+
+    @torch.no_grad()
+    def averaged(self, inputs: list[torch.Tensor], *, flips: bool = True) -> torch.Tensor:
+        """Probabilities (B, K, h, w) on the network's device, for what `padded` returns."""
         plan, device = self.plan, _devices.of(self.network)
-        if plan.regime is Regime.SQUARES:
-            return self(x[None].to(device))[0].softmax(dim=0).cpu()
-        height, width = x.shape[1:]
-        below, beside = -height % STRIDE, -width % STRIDE
-        border = "replicate" if plan.turn else "constant"
-        inputs = [functional.pad(x[None], (0, beside, 0, below), mode=border)]
-        if plan.encoder:
-            features = encoded(x[: plan.channels]) if features is None else features
-            margins = 0, beside // FEATURE_STRIDE, 0, below // FEATURE_STRIDE
-            inputs.append(functional.pad(features[None].float(), margins))
         ways: list[tuple[int, ...]] = [()]
         if flips and plan.mirror:
             ways += [(3,), (2,), (2, 3)] if plan.turn else [(3,)]
@@ -91,7 +89,7 @@ class Predictor(torch.nn.Module):
         for axes in ways:
             logits = self(*(part.to(device).flip(axes) for part in inputs))
             total = total + logits.softmax(dim=1).flip(axes)
-        return total[0, :, :height, :width].cpu() / len(ways)
+        return total / len(ways)
 
     def _sliced(self, image: io.Image) -> Slices:
         image = io.as_seen_by(image, self.plan.channels, self.plan.volumes)
@@ -112,6 +110,18 @@ class Predictor(torch.nn.Module):
                     v = self.in_one_pass(x[:, rows, columns]).numpy()
                 for window, part in _at_own_size(v, (rows.start, columns.start), core, slices):
                     yield index, window, part
+
+
+def padded(x: torch.Tensor, features: torch.Tensor | None, plan: Plan) -> list[torch.Tensor]:
+    """The network's inputs for a working plane: batches of one, whose sides STRIDE divides."""
+    below, beside = -x.shape[1] % STRIDE, -x.shape[2] % STRIDE
+    border = "replicate" if plan.turn else "constant"
+    inputs = [functional.pad(x[None], (0, beside, 0, below), mode=border)]
+    if plan.encoder:
+        features = encoded(x[: plan.channels]) if features is None else features
+        margins = 0, beside // FEATURE_STRIDE, 0, below // FEATURE_STRIDE
+        inputs.append(functional.pad(features[None].float(), margins))
+    return inputs
 
 
 def _at_own_size(

@@ -4,12 +4,13 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 
 from ..losses import Batch, Loss
 from . import _devices
+from ._encoder import FEATURE_STRIDE
 from ._muon import Muon
 from ._networks import logits_of
 
@@ -21,6 +22,8 @@ class Draw:
     batch: Batch
     share: float = 1.0  # Its weight in the mean over the processes
     features: torch.Tensor | None = None  # The encoder's, as the network's second input
+    #: (B, H, W). For a loss that is self-taught: where each crop is replaced by its neighbour.
+    pasted: torch.Tensor | None = None
 
 
 class Stepper:
@@ -46,13 +49,18 @@ class Stepper:
         self._sums: dict[str, torch.Tensor] = defaultdict(lambda: torch.zeros((), device=device))
         self._images = 0
 
-    def step(self, draw: Draw, loss: Loss, rate: float) -> None:
+    def step(self, draw: Draw, loss: Loss, rate: float | torch.Tensor) -> None:
         batch = draw.batch.map(lambda tensor: tensor.to(self.device))
         features = None if draw.features is None else draw.features.to(self.device)
         self.optimiser.param_groups[0]["lr"] = rate
-        with torch.autocast(self.device.type, self._dtype) if self._dtype else nullcontext():
-            logits = logits_of(self._model, batch.images, features)
-        terms = _terms(loss(logits.float(), batch))
+        if draw.pasted is not None:
+            with torch.no_grad():
+                guesses = self._logits(batch.images, features).softmax(dim=1)
+            pasted = draw.pasted.to(self.device)
+            batch = replace(batch, memberships=guesses).map(lambda x: _cut_mix(x, pasted))
+            if features is not None:
+                features = _cut_mix(features, pasted[:, ::FEATURE_STRIDE, ::FEATURE_STRIDE])
+        terms = _terms(loss(self._logits(batch.images, features), batch))
         self.optimiser.zero_grad()
         self.scaler.scale(draw.share * torch.stack(list(terms.values())).sum()).backward()
         self.scaler.step(self.optimiser)
@@ -60,6 +68,10 @@ class Stepper:
         for name, term in terms.items():
             self._sums[name] += term.detach() * len(batch)
         self._images += len(batch)
+
+    def _logits(self, images: torch.Tensor, features: torch.Tensor | None) -> torch.Tensor:
+        with torch.autocast(self.device.type, self._dtype) if self._dtype else nullcontext():
+            return logits_of(self._model, images, features).float()
 
     def means(self, when: str) -> dict[str, float]:
         """Of each term, over the images that all processes have seen since the last call."""
@@ -75,6 +87,11 @@ class Stepper:
                 f"learning_rate"
             )
         return dict(zip(names, (totals[:-1] / totals[-1]).tolist(), strict=True))
+
+
+def _cut_mix(maps: torch.Tensor, pasted: torch.Tensor) -> torch.Tensor:
+    """Where `pasted` says, each crop takes the values of the one before it."""
+    return torch.where(pasted[:, None] if maps.ndim == 4 else pasted, maps.roll(1, dims=0), maps)
 
 
 def _terms(value: object) -> Mapping[str, torch.Tensor]:

@@ -1,5 +1,6 @@
 """The training set at the working resolution, in a file, so that memory does not grow with it."""
 
+import math
 import os
 import zlib
 from collections import Counter
@@ -25,6 +26,7 @@ from ._preprocessing import Slices, sliced_sample
 
 _ANCHORS = 24  # Scribbled pixels of each class on each plane, around which crops are drawn
 _ALWAYS_KEPT = 3  # The first strokes of each class, so that none is held back whole
+_UNSCRIBBLED = 2**25  # Pixels of images without strokes: more than a run's crops would cover
 _CHECKED = 200  # Pixels of a held-back stroke
 
 
@@ -47,7 +49,7 @@ class Stored:
 
 @dataclass(frozen=True)
 class Plane:
-    """A picture, or a slice of a volume. One with no stroke has no membership and no features."""
+    """A picture, or a slice of a volume. One with no stroke has no membership."""
 
     maps: Stored  # (h, w, inputs + K): the image, then any membership
     labels: Stored | None = None  # (h, w): its strokes, or for the loss "ce" its mask
@@ -65,49 +67,51 @@ class Store:
     def __init__(self, plan: Plan, file: IO[bytes], cache: Path | None = None) -> None:
         """`cache` is a folder for the teacher's memberships."""
         self.plan, self._file, self._cache = plan, file, cache
-        self._labelled = 0  # How many images came with labels
-        self._unscribbled: Sequence[Sample] = ()
-        self._images: dict[int, list[Plane]] = {}
+        self.planes: list[Plane] = []  # All that training sees
         self.scribbled: list[Plane] = []
         #: By class: pixels around which crops are drawn, as rows of (scribbled plane, row, column)
         self.anchors: dict[int, NDArray[np.int32]] = {}
         self.held_back: list[Stroke] = []
         self._seen = Counter[int]()  # Strokes, by class
 
-    def __len__(self) -> int:
-        return self._labelled + len(self._unscribbled)
-
     def add_all(
-        self,
-        samples: Sequence[Sample],
-        unscribbled: Sequence[Sample] = (),
-        *,
-        density: float = DENSITY,
-        quiet: bool | None = True,
+        self, samples: Sequence[Sample], *, density: float = DENSITY, quiet: bool | None = True
     ) -> None:
         """Scribbles are simulated on a sample that has only a mask."""
-        plan, self._labelled, self._unscribbled = self.plan, len(samples), unscribbled
-        seeds = list(range(len(samples)))
+        plan, seeds = self.plan, list(range(len(samples)))
         if plan.regime is Regime.SQUARES:
             seeds = np.random.SeedSequence(plan.seed).generate_state(len(samples)).tolist()
         for index, sample in enumerate(tqdm(samples, "preparing", leave=False, disable=quiet)):
             labels = labels_of(sample, plan.classes, mask=plan.loss == "ce")
             slices = sliced_sample(sample, labels.ndim, plan)
             working = self._working_labels(sample, slices, labels, seeds[index], density)
-            self._images[index] = [self._plane(slices, n, own) for n, own in enumerate(working)]
+            for n, own in enumerate(working):
+                self._add(slices, n, own)
 
-    def image(self, index: int) -> list[Plane]:
-        """All its planes, in order. Unscribbled images come last, and are prepared on demand."""
-        if index not in self._images:
-            sample, plan = self._unscribbled[index - self._labelled], self.plan
-            seen = io.as_seen_by(io.as_image(sample.image), plan.channels, plan.volumes)
-            slices = sliced_sample(sample, io.axes_of(seen), plan)
-            self._images[index] = [self._plane(slices, n) for n in range(len(slices.pixels))]
-        return self._images[index]
+    def add_unscribbled(self, samples: Sequence[Sample], *, quiet: bool | None = True) -> list[str]:
+        """A random choice, if the plan uses them. It returns why any could not be used."""
+        plan, room, faults = self.plan, _UNSCRIBBLED if self.plan.unscribbled else 0, []
+        rng = np.random.default_rng(plan.seed)
+        order = rng.permutation(len(samples)).tolist()
+        for index in tqdm(order, "preparing the unscribbled", leave=False, disable=quiet):
+            if room <= 0:
+                break
+            try:
+                sample = samples[index]
+                seen = io.as_seen_by(io.as_image(sample.image), plan.channels, plan.volumes)
+                slices = sliced_sample(sample, io.axes_of(seen), plan)
+            except ValueError as error:
+                faults.append(str(error))
+                continue
+            area = math.prod(slices.shape)
+            for n in np.sort(rng.permutation(len(slices.pixels))[: math.ceil(room / area)]):
+                self._add(slices, n)
+                room -= area
+        return faults
 
     def as_batch(self) -> Batch:
         """All of a set of squares, in memory."""
-        planes, channels = [self.image(n)[0] for n in range(self._labelled)], self.plan.channels
+        planes, channels = self.planes, self.plan.channels
         shape = self.plan.crop, self.plan.crop
         maps = torch.zeros(len(planes), channels + self.plan.classes, *shape)
         labels = torch.full((len(planes), *shape), NO_LABEL)
@@ -132,12 +136,21 @@ class Store:
             labels = strokes_on(sample, labels, seed)
         return [resampled_strokes(plane, shape) for plane in labels]
 
-    def _plane(self, slices: Slices, index: int, labels: Labels | None = None) -> Plane:
-        plan, image = self.plan, slices.working(index, self.plan.channels)
+    def _add(self, slices: Slices, index: int, labels: Labels | None = None) -> None:
+        plan = self.plan
+        if labels is not None and (labels == NO_LABEL).all():
+            labels = None
+        if labels is None and not plan.unscribbled and plan.regime is not Regime.SQUARES:
+            return
+        image, features = slices.working(index, plan.channels), None
+        if plan.encoder:
+            own = torch.from_numpy(image[: plan.channels])
+            features = self._write(encoded(own).permute(1, 2, 0).numpy())
         maps = np.moveaxis(image, 0, -1)
         precision = np.float32 if plan.regime is Regime.SQUARES else np.float16
-        if labels is None or (labels == NO_LABEL).all():
-            return Plane(self._write(maps.astype(precision)))
+        if labels is None:
+            self.planes.append(Plane(self._write(maps.astype(precision)), None, features))
+            return
         if plan.held_back:
             self._hold_back(labels)
         if plan.teacher:
@@ -149,13 +162,9 @@ class Store:
             places = thinned(np.argwhere(labels == k), _ANCHORS)
             anchors = np.insert(places, 0, len(self.scribbled), axis=1)
             self.anchors[k] = np.concatenate([self.anchors.get(k, anchors[:0]), anchors])
-        features = None
-        if plan.encoder:
-            own = torch.from_numpy(image[: plan.channels])
-            features = self._write(encoded(own).permute(1, 2, 0).numpy())
         plane = Plane(self._write(maps.astype(precision)), self._write(labels), features)
+        self.planes.append(plane)
         self.scribbled.append(plane)
-        return plane
 
     def _hold_back(self, strokes: Labels) -> None:
         """Erase some strokes. Each draws its own lot, so it stays out when others are added."""

@@ -62,9 +62,11 @@ class Survey:
         """How far the most distinct class's strokes stand out from what is within `radius`.
 
         It is near 0 inside objects much larger than that, and near 1 on those that are thinner.
+        Among many classes some stand out by chance, so one in five is passed over.
         """
         medians = (np.median(found, axis=0) for found in self.contrasts.values())
-        return max(float(np.interp(radius, RADII, median)) for median in medians)
+        by_class = [np.interp(radius, RADII, median) for median in medians]
+        return float(np.quantile(by_class, 0.8, method="higher"))
 
     def has_thin_slices(self) -> bool:
         return bool(self.thicknesses) and bool(np.median(self.thicknesses) < _geometry.THICK)

@@ -21,12 +21,12 @@ _KIND = "rkseg-membership"
 @dataclass(frozen=True)
 class Teacher:
     method: str
-    #: For "paper", any changes to its kernel. For "default", the settings that `segment` has.
+    #: For "paper", any changes to its kernel. Otherwise, the settings that `segment` has.
     settings: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def named(cls, method: str) -> "Teacher":
-        return cls(method, _methods.settings() if method == "default" else {})
+        return cls(method, _methods.settings() if method != "paper" else {})
 
     def membership(
         self, image: NDArray, strokes: Integers, classes: int, cache: Path | None
@@ -56,7 +56,7 @@ class Teacher:
             kernel: dict[str, Any] = {"points": _methods.POINTS} | self.settings
             scribbled = _model.parse(image, strokes, NO_LABEL).thinned(kernel.pop("points"))
             return _model.membership(scribbled, **kernel)
-        labels = _methods.segment(image, strokes, unlabelled=NO_LABEL).labels
+        labels = _methods.segment(image, strokes, unlabelled=NO_LABEL, method=self.method).labels
         return np.equal.outer(drawn, labels).astype(np.float64)
 
     def _key(self, image: NDArray, strokes: Integers) -> str:

@@ -12,6 +12,7 @@ from ._named import LOSSES
 from ._potts import paper_potts, potts
 from ._regularised import (
     chan_vese,
+    consistency,
     edge_potts,
     edge_potts_taught,
     gated_crf,
@@ -23,6 +24,7 @@ from ._supervised import cross_entropy, partial_cross_entropy
 
 __all__ = [
     "chan_vese",
+    "consistency",
     "cross_entropy",
     "edge_potts",
     "edge_potts_taught",

@@ -6,9 +6,10 @@ from .._base import checks
 from . import _affinity
 from ._batch import Batch
 from ._supervised import balanced_cross_entropy, partial_cross_entropy, soft_cross_entropy
-from ._torch import exact_products, torch, widened
+from ._torch import checked_weight, exact_products, torch, widened
 
 _PRIOR = 0.1  # Its weight, over that of the perimeter
+_CONFIDENT = 0.95  # FixMatch's threshold for a pseudo-label
 _RIM = 2  # The prior does not act within this many pixels of a boundary.
 
 
@@ -159,7 +160,7 @@ def edge_potts(
             raise ValueError(f"background is {background}; the last class is {v.shape[1] - 1}")
         inside = 1 - _range_nearby(v[:, background].detach())
         term = term - _PRIOR * (inside * widened(logits).log_softmax(dim=1)[:, background]).mean()
-    return balanced_cross_entropy(logits, batch) + checks.non_negative("weight", weight) * term
+    return balanced_cross_entropy(logits, batch) + checked_weight("weight", weight) * term
 
 
 def edge_potts_taught(logits: torch.Tensor, batch: Batch, *, weight: float = 5.0) -> torch.Tensor:
@@ -172,6 +173,33 @@ def edge_potts_taught(logits: torch.Tensor, batch: Batch, *, weight: float = 5.0
     tensor(1.039...)
     """
     return soft_cross_entropy(logits, batch) + edge_potts(logits, batch, weight=weight) / 2
+
+
+def consistency(logits: torch.Tensor, batch: Batch, *, weight: float = 1.0) -> torch.Tensor:
+    r"""PCE with balanced classes, plus `weight` times a cross-entropy against confident guesses.
+
+    .. math:: -\frac1N \sum_x [\max_k u_k(x) \ge 0.95] \log v_{\arg\max_k u_k(x)}(x)
+
+    Under the name ``consistency``, training fills the memberships :math:`u` with the network's own
+    probabilities. It then pastes a rectangle of each crop into the next, with all its labels.
+
+    References
+    ----------
+    Sohn et al., "FixMatch: simplifying semi-supervised learning with consistency and confidence",
+    NeurIPS, 2020.
+
+    French, Laine, Aila, Mackiewicz and Finlayson, "Semi-supervised semantic segmentation needs
+    strong, varied perturbations", BMVC, 2020.
+
+    Examples
+    --------
+    >>> batch = rkseg.learning.prepare([Sample("a", *rkseg.simulate.scene())], progress=False)
+    >>> rkseg.losses.consistency(torch.zeros(1, 2, 64, 64), batch, weight=0)  # log 2
+    tensor(0.693...)
+    """
+    confident = batch.memberships >= _CONFIDENT  # At most one class at each pixel
+    term = -(confident * widened(logits).log_softmax(dim=1)).sum(dim=1).mean()
+    return balanced_cross_entropy(logits, batch) + checked_weight("weight", weight) * term
 
 
 def _range_nearby(maps: torch.Tensor) -> torch.Tensor:
@@ -194,7 +222,7 @@ def _softmax(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
 def _with_pce(
     logits: torch.Tensor, batch: Batch, weight: float, term: torch.Tensor
 ) -> torch.Tensor:
-    return partial_cross_entropy(logits, batch) + checks.non_negative("weight", weight) * term
+    return partial_cross_entropy(logits, batch) + checked_weight("weight", weight) * term
 
 
 def dense_cuts(v: torch.Tensor, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:

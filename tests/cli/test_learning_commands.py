@@ -119,7 +119,7 @@ def test_a_colour_is_one_class_in_every_file():
     assert [label.colour for label in data.classes] == [BLUE, GREEN, RED]
     rows = [s.scribbles[[12, 36, 55], 20].tolist() for s in data.samples]
     assert rows == [[2, 0, 255], [1, 2, 255], [2, 1, 255], [255] * 3, [0, 1, 255]]
-    assert data.notes == ("left out 1 images that have no scribbles",)
+    assert data.notes == ("1 more without scribbles",)
 
 
 def labelme(name, *labels):
@@ -284,6 +284,18 @@ def test_voc_sample(data_folder, capsys):
     assert learning.predict(learning.load_network("run/network.npz"), np.eye(9)).shape[0] == 21
     assert main(["evaluate", "run", "voc"]) == 0
     assert json.loads(capsys.readouterr().out)["images"] == 1
+
+
+def test_a_voc_folder_without_scribbles_gets_simulated_ones(data_folder):
+    for part in ("JPEGImages", "SegmentationClassAug"):
+        shutil.copytree(Path(data_folder, "voc_sample", part), Path("voc", part))
+    Path("voc/ImageSets/Segmentation").mkdir(parents=True)
+    Path("voc/ImageSets/Segmentation/val.txt").write_text("2007_000033\n")
+    found = _voc.training_data(Path("voc"))
+    (sample,) = found.samples
+    assert (sample.name, found.notes) == ("2007_000032.jpg", ("simulated scribbles",))
+    assert set(np.unique(sample.mask)) - {255} == {0, 1, 15}
+    assert main(["train", "voc", "-o", "run", *SMALL, "--epochs", "1"]) == 0
 
 
 def test_ecssd(data_folder, capsys):

@@ -17,7 +17,8 @@ PLAN = Plan(regime=Regime.SMALL_OBJECTS, channels=1, intensities=Intensities(), 
 
 def stored(samples, plan, file, unscribbled=()):
     store = _store.Store(plan, file)
-    store.add_all(samples, unscribbled)
+    store.add_all(samples)
+    store.add_unscribbled(unscribbled)
     return store
 
 
@@ -80,13 +81,16 @@ def test_held_back_strokes_are_not_trained_on(file):
         assert (data.scribbled[stroke.plane].labels[:, :][where] == 255).all()
 
 
-def test_volumes_are_kept_whole_and_so_are_images_with_no_scribbles(file):
-    bare = Sample("bare", organ(1).image, None)
-    store = stored([organ(0)], replace(PLAN, volumes=True), file, [bare])
-    assert (len(store), len(store.scribbled)) == (2, 5)
-    for index in range(2):
-        volume = np.array([plane.maps[:, :][..., 0] for plane in store.image(index)])
-        assert np.corrcoef(volume.ravel(), organ(index).image.ravel())[0, 1] > 0.999
+def test_slices_and_images_with_no_stroke_are_drawn_only_if_the_plan_says_so(file):
+    bare, plan = Sample("bare", organ(1).image, None), replace(PLAN, volumes=True)
+    assert len(stored([organ(0)], plan, file, [bare]).planes) == 5
+    store = stored([organ(0)], replace(plan, unscribbled=True), file, [bare])
+    volumes = np.array([plane.maps[:, :][..., 0] for plane in store.planes]).reshape(2, -1)
+    for index, volume in enumerate(volumes):
+        assert np.corrcoef(volume, organ(index).image.ravel())[0, 1] > 0.999
+    rng = np.random.default_rng(0)
+    unscribbled = [_crops._place(store, plan, rng)[0].labels is None for _ in range(2000)]
+    assert np.mean(unscribbled) == pytest.approx(0.25 * 7 / 12, abs=0.03)
 
 
 def test_the_images_are_not_kept_in_memory(file):

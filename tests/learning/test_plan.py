@@ -7,7 +7,7 @@ from rkseg import datasets, learning
 from rkseg.datasets import Sample
 from rkseg.learning._plan import Regime
 from rkseg.learning._planning import make_plan
-from rkseg.learning._survey import survey
+from rkseg.learning._survey import RADII, Survey, survey
 from tests.learning.scenes import cells, organ
 
 
@@ -27,6 +27,26 @@ def test_large_objects_are_shrunk_and_a_thin_one_is_not_however_far_the_strokes_
     assert plan_for(far_strokes(thin=False)).regime is Regime.SCENES
     thin = plan_for(far_strokes(thin=True))
     assert (thin.regime, thin.shrink) == (Regime.SMALL_OBJECTS, 1)
+
+
+def test_the_learned_kernel_teaches_only_the_default_loss_on_scenes_and_the_plan_says_so():
+    scenes, encoder = far_strokes(thin=False), {"encoder": "dinov2"}
+    taught = plan_for(scenes, **encoder)
+    assert taught.teacher.method == "dino"
+    assert "trained on DUTS's and VOC's masks" in str(taught)
+    others = [
+        plan_for(scenes),
+        plan_for(scenes, loss="pseudo-label", **encoder),
+        plan_for(far_strokes(thin=True), loss="edge-potts-taught", **encoder),
+    ]
+    assert {plan.teacher.method for plan in others} == {"default"}
+    assert plan_for(scenes, loss="potts", **encoder).teacher.method == "paper"
+
+
+@pytest.mark.parametrize(("classes", "stands_out"), [(2, True), (5, True), (21, False)])
+def test_one_thin_class_sets_the_resolution_unless_there_are_many_others(classes, stands_out):
+    contrasts = {k: [np.full(len(RADII), 1.0 if k == 1 else 0.1)] for k in range(classes)}
+    assert Survey(np.ones(classes), contrasts=contrasts).contrast(4) == (1 if stands_out else 0.1)
 
 
 def test_steps_grow_far_more_slowly_than_the_set():

@@ -9,6 +9,7 @@ import pytest
 import torch
 import transformers
 from filelock import FileLock
+from PIL import Image
 
 from rkseg import learning, metrics
 from rkseg.learning import _fit
@@ -82,6 +83,41 @@ def test_a_stopped_run_ends_as_if_it_had_not(finished, tmp_path, monkeypatch):
     assert learning.train_folder(CELLS, tmp_path / "run", progress=False).finished
     assert torch.equal(weights(tmp_path / "run"), weights(finished))
     assert history(tmp_path / "run") == history(finished)
+
+
+def test_a_run_with_an_encoder_and_consistency_resumes_exactly(tmp_path, monkeypatch):
+    """Both draw random numbers of their own: for dropout, and for the pasted rectangles."""
+    config = transformers.Dinov2Config(
+        patch_size=14, hidden_size=24, num_hidden_layers=1, num_attention_heads=2
+    )
+    transformers.Dinov2Model(config).save_pretrained(tmp_path / "encoder")
+    monkeypatch.setenv("RKSEG_DINO", str(tmp_path / "encoder"))
+    options = QUICK | {"steps": 30, "loss": "consistency", "encoder": "dinov2"}
+    learning.train_folder(CELLS, tmp_path / "whole", **options)
+    stop_at(monkeypatch, 20)
+    with pytest.raises(KeyboardInterrupt):
+        learning.train_folder(CELLS, tmp_path / "run", **options)
+    learning.train_folder(CELLS, tmp_path / "run", **options)
+    assert torch.equal(weights(tmp_path / "run"), weights(tmp_path / "whole"))
+
+
+def test_images_without_scribbles_teach_and_one_that_is_unfit_is_named(tmp_path, capsys):
+    for kind in ("images", "scribbles"):
+        (tmp_path / kind).mkdir()
+    Image.fromarray(CELLS[0].image).save(tmp_path / "images/a.png")
+    Image.fromarray(CELLS[0].scribbles).save(tmp_path / "scribbles/a.png")
+
+    def trained(name, **options):
+        learning.train_folder(tmp_path, tmp_path / name, **QUICK | {"steps": 10} | options)
+        return weights(tmp_path / name)
+
+    alone, pce_alone = trained("alone"), trained("pce alone", loss="pce")
+    (tmp_path / "images/damaged.png").write_bytes(b"Not a picture")
+    assert torch.equal(trained("damaged", progress=True), alone)
+    assert "damaged.png" in capsys.readouterr().err
+    Image.fromarray(CELLS[1].image).save(tmp_path / "images/b.png")
+    assert not torch.equal(trained("more"), alone)
+    assert torch.equal(trained("pce more", loss="pce"), pce_alone)
 
 
 def test_minutes_become_steps_once(tmp_path, monkeypatch):

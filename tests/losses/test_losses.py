@@ -242,6 +242,17 @@ def test_the_prior_is_a_cross_entropy_away_from_the_backgrounds_boundary(backgro
         losses.edge_potts(logits, batch, background=3)
 
 
+def test_consistency_is_a_cross_entropy_against_the_confident_guesses():
+    logits, batch = random_case(0, (6, 7))
+    guesses = (8 * torch.randn(logits.shape, generator=torch.manual_seed(0))).softmax(dim=1)
+    highest, labels = guesses.max(dim=1)
+    assert 0.2 < (highest >= 0.95).float().mean() < 0.9
+    each = torch.nn.functional.cross_entropy(logits, labels, reduction="none")
+    expected = losses.edge_potts(logits, batch, weight=0) + 3 * (each * (highest >= 0.95)).mean()
+    found = losses.consistency(logits, replace(batch, memberships=guesses), weight=3)
+    torch.testing.assert_close(found, expected)
+
+
 def random_batch(side, classes=2):
     generator = torch.Generator().manual_seed(0)
     logits = torch.randn(1, classes, side, side, generator=generator)
