@@ -42,12 +42,10 @@ ARMS = {
     "pce-cv": Candidates((0.25, 1, 4), others=(1000, 100, 10)),  # 1 over the weight of TV
     "ncut": Candidates((0.025, 0.1, 0.4, 1.6, 6.4)),
     "kcut": Candidates((0.0125, 0.05, 0.2, 0.8, 3.2)),
-    "pretrained": Candidates(),
 }
 #: Of the arms that are not named after their loss
 _OPTIONS: dict[str, Options] = {
     "best": {},
-    "pretrained": {"encoder": "dinov2"},
     "potts-lam0": {"loss": "potts"},
 }
 

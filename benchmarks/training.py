@@ -1,4 +1,4 @@
-"""The one runner of the training benchmarks.
+"""The runner of chapter 12's two experiments.
 
     python -m benchmarks.training EXPERIMENT [ARM ...] [--data NAME ...] [--repeats N ...]
 
@@ -14,7 +14,7 @@ from typing import Protocol
 
 import torch
 
-from . import crossvalidation, planned, study
+from . import crossvalidation, study
 from .jobs import Candidates, Job
 from .table import Table
 
@@ -35,7 +35,6 @@ class Experiment(Protocol):
 EXPERIMENTS: dict[str, Experiment] = {
     "study": study,
     "crossvalidation": crossvalidation,
-    "planned": planned,
 }
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from benchmarks import arms, crossvalidation, jobs, planned, study, table, training
+from benchmarks import arms, crossvalidation, jobs, study, table, training
 from rkseg import datasets, simulate
 from rkseg.book import _folds
 from rkseg.learning._planning import make_plan
@@ -23,7 +23,7 @@ def scenes(*names):
 
 
 def forget_data():
-    cached = arms.samples, arms.training_masks, arms.training_set, study._inputs, planned.split
+    cached = arms.samples, arms.training_masks, arms.training_set, study._inputs
     for function in (*cached, crossvalidation.images, crossvalidation.training_set):
         function.cache_clear()
 
@@ -37,12 +37,10 @@ def _tiny(tmp_path, monkeypatch):
         monkeypatch.setattr(module, name, tmp_path)
     for module in (arms, study, jobs):
         monkeypatch.setattr(module, "WORK", tmp_path / "work")
-    for module in (planned, crossvalidation):
-        monkeypatch.setattr(module, "make_plan", short)
+    monkeypatch.setattr(crossvalidation, "make_plan", short)
     monkeypatch.setattr(study, "EPOCHS", 2)
     monkeypatch.setattr(crossvalidation, "FOLDS", {1: slice(0, 4), 2: slice(4, 8)})
     monkeypatch.setattr(datasets, "load_ecssd", scenes)
-    monkeypatch.setattr(datasets, "load_laboratory", scenes)
     monkeypatch.setattr(torch, "set_num_threads", lambda count: None)
     yield
     forget_data()
@@ -53,7 +51,6 @@ def _tiny(tmp_path, monkeypatch):
     [
         ("study ncut", "study_seeds.csv", 3, 1),
         ("crossvalidation gated-crf", "crossvalidation.csv", 5, 1),
-        ("planned gated-crf --data nuclei", "planned.csv", 3, 4),
     ],
 )
 def test_it_tunes_scores_and_then_has_nothing_left(

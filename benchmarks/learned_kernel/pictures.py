@@ -19,7 +19,7 @@ SIDE = 8 * PATCHES  # Of the colours and masks that are kept
 VOID = 255  # Pixels that count for nothing in the loss
 DUTS_PICTURES = 800
 _COLLAGE_EVERY = 8  # Of those, one in this many is cut up into shapes.
-_ALIKE = 0.9  # The correlation of two thumbnails above which they may be one photograph
+ALIKE = 0.9  # The correlation of two thumbnails above which they may be one photograph
 # The shares of pictures that are changed so
 _PASTED, _DOUBLED, _GREY, _TURNED = 0.2, 0.12, 0.06, 0.12
 
@@ -27,13 +27,13 @@ _PASTED, _DOUBLED, _GREY, _TURNED = 0.2, 0.12, 0.06, 0.12
 def prepare(data: Path, store: Path) -> None:
     """Write a file to `store` for each training photograph that is in no test set."""
     store.mkdir(parents=True, exist_ok=True)
-    held_out = np.array([_thumbnail(Image.fromarray(image)) for image in _test_images()])
+    held_out = np.array([thumbnail(Image.fromarray(image)) for image in _test_images()])
     for number, (photograph, mask, view) in enumerate(_sources(data)):
         target = store / f"{photograph.stem}{view}.npz"
         if target.exists():
             continue
         image = Image.open(photograph).convert("RGB")
-        if (held_out @ _thumbnail(image)).max() > _ALIKE:
+        if (held_out @ thumbnail(image)).max() > ALIKE:
             print(f"leaving out {photograph.name}, which looks like a test image", flush=True)
             continue
         rng = np.random.default_rng(number)
@@ -78,7 +78,7 @@ def _test_images() -> Iterator[NDArray]:
         yield from (sample.image for sample in datasets.load_ecssd(split))
 
 
-def _thumbnail(image: Image.Image) -> NDArray:
+def thumbnail(image: Image.Image) -> NDArray:
     grey = np.array(image.convert("L").resize((16, 16), Image.Resampling.BOX), float).ravel()
     return (grey - grey.mean()) / np.linalg.norm(grey - grey.mean())
 

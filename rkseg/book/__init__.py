@@ -1,6 +1,7 @@
 """What the chapters use for their figures, tables and examples. This needs the book extra."""
 
 from ._examples import cameraman, noisy_horse
+from ._experiment import Experiment
 from ._figures import COLOURS, Marked, Tinted, animation, panels, set_style
 from ._folds import Folds
 from ._live import live_figure
@@ -12,6 +13,7 @@ from ._stored import RESULTS, Study, miou
 __all__ = [
     "COLOURS",
     "RESULTS",
+    "Experiment",
     "Folds",
     "Marked",
     "Sliders",

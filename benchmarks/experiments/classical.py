@@ -12,9 +12,9 @@ from rkseg._base.checks import NO_LABEL
 from rkseg.datasets import Sample
 from rkseg.learning._intensities import Intensities
 
-Peer = Callable[[NDArray, float], NDArray]  # (image, blur) -> mask
-#: Tried on the tuning split: in pixels, of Otsu's image and of the forest's votes
-BLURS = (0, 1, 2, 4)
+Peer = Callable[[NDArray, float], NDArray]  # (image, its one parameter) -> mask
+_BLURS = (0, 1, 2, 4)  # In pixels, of Otsu's image and of the forest's votes
+_SHARES = (0.04, 0.055, 0.07, 0.085)  # Of a picture, that Frangi's filter calls vessel
 
 
 def grey(image: NDArray) -> NDArray:
@@ -60,4 +60,17 @@ def forest(samples: Sequence[Sample]) -> Peer:
     return predict
 
 
-PEERS = {"otsu": otsu, "forest": forest}
+def frangi(samples: Sequence[Sample]) -> Peer:
+    """For retinas: dark ridges in the green channel, away from the rim of the camera's field."""
+
+    def predict(image: NDArray, share: float) -> NDArray:
+        inside = ndimage.distance_transform_edt(ndimage.gaussian_filter(grey(image), 2) > 0.05) > 15
+        green = np.log1p(image[..., 1].astype(float))  # The logarithm evens out the light.
+        ridges = filters.frangi(green, sigmas=(2, 3, 4, 6), gamma=0.01) * inside
+        return (ridges > np.quantile(ridges, 1 - share)).astype(np.uint8)
+
+    return predict
+
+
+#: Each with the values of its parameter that are tried
+PEERS = {"otsu": (otsu, _BLURS), "forest": (forest, _BLURS), "frangi": (frangi, _SHARES)}

@@ -1,0 +1,1 @@
+"""Experiments with `rkseg train`: one trainer, one runner and one table."""
