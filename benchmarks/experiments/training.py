@@ -1,18 +1,14 @@
 """Train several networks side by side, each exactly as `rkseg train` would train it alone.
 
-Networks that differ only in their loss see the same crops, so each batch is drawn once. On a GPU,
-steps this small spend their time in launching kernels. There each network's step is recorded as a
-CUDA graph, and the graphs are replayed together.
+Networks that differ only in their loss see the same crops, so each batch is drawn once.
 """
 
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from itertools import zip_longest
 
-import torch
+from tqdm.auto import tqdm
 
 from rkseg.learning import _devices, _fit, _networks
 from rkseg.learning._crops import Crops
@@ -26,9 +22,6 @@ from rkseg.losses import Loss
 from .data import WORK, Split, split
 from .memberships import Stacked
 
-_WARM_UP = 3  # Steps that are taken before one is recorded
-_AHEAD = 16  # Steps that may wait for the GPU
-
 
 @dataclass(frozen=True)
 class Learner:
@@ -39,16 +32,12 @@ class Learner:
 
 
 def trained(learners: list[Learner], data: str, tuning: bool, seed: int) -> list[Predictor]:
-    device = _devices.best()
-    networks = [_networks.untrained(replace(x.plan, seed=seed)).to(device) for x in learners]
-    groups = []
+    predictors = {}
     for (plan, ink), positions in sharing(learners, split(data, tuning)).items():
         own = [learners[n] for n in positions]
         store = _store(data, tuning, ink, plan, teachers_of(own))
-        groups.append(_steps_of(own, [networks[n] for n in positions], store, seed))
-    for _ in zip_longest(*groups):  # They take turns, so that a GPU has all of them to work on.
-        pass
-    return [Predictor(net.eval(), x.plan) for net, x in zip(networks, learners, strict=True)]
+        predictors |= dict(zip(positions, _together(own, store, seed), strict=True))
+    return [predictors[n] for n in range(len(learners))]
 
 
 def sharing(learners: list[Learner], data: Split) -> dict[tuple[Plan, float], list[int]]:
@@ -82,88 +71,29 @@ def _store(data: str, tuning: bool, ink: float, plan: Plan, teachers: tuple[str,
     return stored(plan, teachers, split(data, tuning, ink))
 
 
-def _steps_of(
-    learners: list[Learner], networks: list[torch.nn.Module], store: Store, seed: int
-) -> Iterator[None]:
-    """Train networks that share their batches, and pause after each step."""
+def _together(learners: list[Learner], store: Store, seed: int) -> list[Predictor]:
     plan, teachers = replace(store.plan, seed=seed), teachers_of(learners)
     squares = plan.regime is Regime.SQUARES
     batches = Epochs(store.as_batch(), plan) if squares else Crops(store, plan)
-    steppers = [Stepper(network, optimiser=plan.optimiser) for network in networks]
-    steps: list[Callable] = []
-    for stepper, learner in zip(steppers, learners, strict=True):
-        first = plan.classes * teachers.index(learner.membership) if learner.membership else 0
-        steps.append(partial(_step, stepper, learner, slice(first, first + plan.classes)))
-    if on_gpu := steppers[0].device.type == "cuda":
-        for stepper in steppers:
-            stepper.optimiser.param_groups[0].update(capturable=True, fused=True)
-        steps = [Replayed(steps)]
-    for number in range(batches.steps_per_unit * sum(plan.cycles)):
-        draw, schedule = batches.draw(number), _fit.schedule(plan, batches.steps_per_unit, number)
-        for step in steps:
-            _fit.seed_dropout(plan, number)
-            step(draw, *schedule)
-        yield
-    if on_gpu:
-        torch.cuda.synchronize()
+    networks = [_networks.untrained(replace(x.plan, seed=seed)) for x in learners]
+    steppers = [Stepper(x.to(_devices.best()), optimiser=plan.optimiser) for x in networks]
+    steps = range(batches.steps_per_unit * sum(plan.cycles))
+    for step in tqdm(steps, f"training {len(learners)} networks", leave=False, disable=None):
+        draw, (rate, ramp) = batches.draw(step), _fit.schedule(plan, batches.steps_per_unit, step)
+        for stepper, learner in zip(steppers, learners, strict=True):
+            loss = learner.loss
+            if learner.plan.weight is not None:
+                loss = partial(loss, weight=ramp * learner.plan.weight)  # type: ignore[call-arg]
+            _fit.seed_dropout(plan, step)
+            stepper.step(_own_part(draw, learner, teachers), loss, rate)
     for stepper in steppers:
         stepper.means("in the experiment")  # It raises an error if the loss has diverged.
+    return [Predictor(net.eval(), x.plan) for net, x in zip(networks, learners, strict=True)]
 
 
-def _step(
-    stepper: Stepper, learner: Learner, own: slice, draw: Draw, rate: float, ramp: float
-) -> None:
-    plan, loss = learner.plan, learner.loss
-    if plan.weight is not None:
-        loss = partial(loss, weight=ramp * plan.weight)  # type: ignore[call-arg]
-    batch = replace(draw.batch, memberships=draw.batch.memberships[:, own])
-    pasted = draw.pasted if plan.self_taught else None
-    stepper.step(replace(draw, batch=batch, pasted=pasted), loss, rate)
-
-
-class Replayed:
-    """Several steps as one, each on its own CUDA stream. They read a batch from fixed tensors."""
-
-    def __init__(self, steps: list) -> None:
-        self._streams = {step: torch.cuda.Stream() for step in steps}
-        self._feed, self._schedule = torch.cuda.Stream(), torch.zeros(2, device="cuda")
-        # By the number of images in a batch
-        self._draws: dict[int, Draw] = {}
-        self._graphs: dict[tuple[int, Callable], torch.cuda.CUDAGraph] = {}
-        self._taken = 0
-
-    def __call__(self, draw: Draw, rate: float, ramp: float) -> None:
-        size = len(draw.batch)
-        new = size not in self._draws
-        if new:
-            features, pasted = (x if x is None else x.cuda() for x in (draw.features, draw.pasted))
-            self._draws[size] = Draw(draw.batch.map(torch.Tensor.cuda), 1.0, features, pasted)
-            torch.cuda.synchronize()
-        fixed = self._draws[size]
-        targets = [*_tensors(fixed), self._schedule]
-        sources = [*_tensors(draw), torch.tensor([rate, ramp])]
-        with torch.cuda.stream(self._feed):
-            for target, source in zip(targets, sources, strict=True):
-                target.copy_(source.contiguous().pin_memory(), non_blocking=True)
-
-        for step, stream in self._streams.items():
-            stream.wait_stream(self._feed)
-            with torch.cuda.stream(stream):
-                if new or self._taken < _WARM_UP:
-                    step(fixed, *self._schedule)
-                    continue
-                if (size, step) not in self._graphs:
-                    graph = self._graphs[size, step] = torch.cuda.CUDAGraph()
-                    with torch.cuda.graph(graph, stream=stream):
-                        step(fixed, *self._schedule)
-                self._graphs[size, step].replay()
-        for stream in self._streams.values():
-            self._feed.wait_stream(stream)
-        self._taken += 1
-        if self._taken % _AHEAD == 0:
-            self._feed.synchronize()
-
-
-def _tensors(draw: Draw) -> list[torch.Tensor]:
-    optional = (x for x in (draw.features, draw.pasted) if x is not None)
-    return [*draw.batch.tensors().values(), *optional]
+def _own_part(draw: Draw, learner: Learner, teachers: tuple[str, ...]) -> Draw:
+    """The learner's membership among the stacked ones, and the rectangles if its loss has any."""
+    classes = learner.plan.classes
+    first = classes * teachers.index(learner.membership) if learner.membership else 0
+    batch = replace(draw.batch, memberships=draw.batch.memberships[:, first : first + classes])
+    return replace(draw, batch=batch, pasted=draw.pasted if learner.plan.self_taught else None)

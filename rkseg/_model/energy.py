@@ -58,6 +58,6 @@ def data_cost(u: Any) -> Any:
     return 1 - 2 * u
 
 
-def total(v: Any, smoothed: Any, f: Any, lam: Any) -> Any:
+def total(v: Any, smoothed: Any, f: Any, lam: float) -> Any:
     """E(v), given G v."""
     return (f * v).sum() + lam * ((1 - v) * smoothed).sum()

@@ -25,7 +25,6 @@ class Muon(torch.optim.AdamW):
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         rate = self.param_groups[0]["lr"]
-        kept = 1 - rate * _DECAY
         for weight in self._hidden:
             gradient, state = weight.grad, self.state[weight]
             assert gradient is not None
@@ -34,9 +33,10 @@ class Muon(torch.optim.AdamW):
             state["momentum"].lerp_(gradient, 1 - _MOMENTUM)
             ahead = gradient.lerp_(state["momentum"], _MOMENTUM).movedim(1, -1)  # Nesterov's
             update = orthogonalised(ahead.flatten(1), self._dtype)
-            length = _SIZE * max(update.shape) ** 0.5
-            update = update.reshape(ahead.shape).movedim(-1, 1)
-            weight.mul_(kept).sub_(rate * update, alpha=length)
+            weight.mul_(1 - rate * _DECAY).sub_(
+                update.reshape(ahead.shape).movedim(-1, 1),
+                alpha=rate * _SIZE * max(update.shape) ** 0.5,
+            )
             weight.grad = None  # So that AdamW passes over it.
         super().step()
 

@@ -49,7 +49,7 @@ class Stepper:
         self._sums: dict[str, torch.Tensor] = defaultdict(lambda: torch.zeros((), device=device))
         self._images = 0
 
-    def step(self, draw: Draw, loss: Loss, rate: float | torch.Tensor) -> None:
+    def step(self, draw: Draw, loss: Loss, rate: float) -> None:
         batch = draw.batch.map(lambda tensor: tensor.to(self.device))
         features = None if draw.features is None else draw.features.to(self.device)
         self.optimiser.param_groups[0]["lr"] = rate

@@ -5,7 +5,6 @@ alone, so a loss can hold W v constant and still get its gradient: see `cut`.
 """
 
 import math
-from functools import lru_cache
 from itertools import product
 
 from ._torch import torch
@@ -18,18 +17,14 @@ SPARSE_OFFSETS, SPARSE_COLOUR = ((0, 1), (1, 0), (2, 2), (2, -2), (0, 4), (4, 0)
 
 def coarse(maps: torch.Tensor) -> torch.Tensor:
     """Means over cells, so that a dense W stays small."""
-    down, across = (_averaging(n, maps.dtype, maps.device) for n in maps.shape[2:])
+    down, across = (_averaging(n).to(maps) for n in maps.shape[2:])
     return down.T @ maps @ across
 
 
-@lru_cache(maxsize=16)
-@torch.inference_mode(False)  # What is kept must serve in training too.
-def _averaging(pixels: int, dtype: torch.dtype, device: torch.device) -> torch.Tensor:
+def _averaging(pixels: int) -> torch.Tensor:
     """Pooling along an axis as a matrix, since Apple's GPUs pool only to sizes that divide it."""
     identity = torch.eye(pixels, dtype=torch.float64)
-    return torch.nn.functional.adaptive_avg_pool1d(identity, min(pixels, DENSE_SIDE)).to(
-        device, dtype
-    )
+    return torch.nn.functional.adaptive_avg_pool1d(identity, min(pixels, DENSE_SIDE))
 
 
 @torch.no_grad()
@@ -37,7 +32,7 @@ def dense(images: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
     """W v / N, over all pairs of the N cells of `coarse(images)`. `v` is on those cells."""
     side = DENSE_SPACE * max(images.shape[2:])
     axes = [
-        torch.arange(m, dtype=v.dtype, device=v.device) * n / m / side
+        torch.arange(m).to(v) * n / m / side
         for m, n in zip(v.shape[2:], images.shape[2:], strict=True)
     ]
     places = torch.stack(torch.meshgrid(*axes, indexing="ij")).flatten(1)

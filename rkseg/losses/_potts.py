@@ -5,10 +5,11 @@ from functools import lru_cache
 import numpy as np
 
 from .._base import checks
+from .._base.checks import Floats
 from .._model import data_cost, total_energy
 from .._model import smooth as heat_smooth
 from ._batch import Batch
-from ._torch import checked_weight, exact_products, torch, widened
+from ._torch import exact_products, torch, widened
 
 
 def potts(
@@ -47,9 +48,9 @@ def potts(
             f"probabilities has shape {tuple(v.shape)} and u {tuple(u.shape)}; both must be "
             f"(B, K, H, W)"
         )
-    weight, sigma = checked_weight("lam", lam), checks.non_negative("sigma", sigma)
+    lam, sigma = checks.non_negative("lam", lam), checks.non_negative("sigma", sigma)
     v = widened(v)
-    return total_energy(v, smooth(v, sigma), data_cost(u), weight) / v[:, 0].numel()
+    return total_energy(v, smooth(v, sigma), data_cost(u), lam) / v[:, 0].numel()
 
 
 def paper_potts(
@@ -68,15 +69,13 @@ def paper_potts(
 
 def smooth(v: torch.Tensor, sigma: float) -> torch.Tensor:
     """G v, for a batch."""
-    down, across = (_matrix(n, sigma, v.dtype, v.device) for n in v.shape[2:])
+    down, across = (v.new_tensor(_matrix(n, sigma)) for n in v.shape[2:])
     with exact_products(v):
         return down @ v @ across
 
 
 @lru_cache(maxsize=16)
-@torch.inference_mode(False)  # What is kept must serve in training too.
-def _matrix(n: int, sigma: float, dtype: torch.dtype, device: torch.device) -> torch.Tensor:
+def _matrix(n: int, sigma: float) -> Floats:
     """G along one axis of n pixels, taken from the solver's own operator."""
     matrix = heat_smooth(np.eye(n), sigma=sigma, axes=(0,))
-    matrix[matrix < 1e-15] = 0  # Rounding noise would breed slow subnormals.
-    return torch.tensor(matrix, dtype=dtype, device=device)
+    return np.where(matrix < 1e-15, 0, matrix)  # Rounding noise would breed slow subnormals.

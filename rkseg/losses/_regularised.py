@@ -6,7 +6,7 @@ from .._base import checks
 from . import _affinity
 from ._batch import Batch
 from ._supervised import balanced_cross_entropy, partial_cross_entropy, soft_cross_entropy
-from ._torch import checked_weight, exact_products, torch, widened
+from ._torch import exact_products, torch, widened
 
 _PRIOR = 0.1  # Its weight, over that of the perimeter
 _CONFIDENT = 0.95  # FixMatch's threshold for a pseudo-label
@@ -160,7 +160,7 @@ def edge_potts(
             raise ValueError(f"background is {background}; the last class is {v.shape[1] - 1}")
         inside = 1 - _range_nearby(v[:, background].detach())
         term = term - _PRIOR * (inside * widened(logits).log_softmax(dim=1)[:, background]).mean()
-    return balanced_cross_entropy(logits, batch) + checked_weight("weight", weight) * term
+    return balanced_cross_entropy(logits, batch) + checks.non_negative("weight", weight) * term
 
 
 def edge_potts_taught(logits: torch.Tensor, batch: Batch, *, weight: float = 5.0) -> torch.Tensor:
@@ -199,7 +199,7 @@ def consistency(logits: torch.Tensor, batch: Batch, *, weight: float = 1.0) -> t
     """
     confident = batch.memberships >= _CONFIDENT  # At most one class at each pixel
     term = -(confident * widened(logits).log_softmax(dim=1)).sum(dim=1).mean()
-    return balanced_cross_entropy(logits, batch) + checked_weight("weight", weight) * term
+    return balanced_cross_entropy(logits, batch) + checks.non_negative("weight", weight) * term
 
 
 def _range_nearby(maps: torch.Tensor) -> torch.Tensor:
@@ -222,7 +222,7 @@ def _softmax(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
 def _with_pce(
     logits: torch.Tensor, batch: Batch, weight: float, term: torch.Tensor
 ) -> torch.Tensor:
-    return partial_cross_entropy(logits, batch) + checked_weight("weight", weight) * term
+    return partial_cross_entropy(logits, batch) + checks.non_negative("weight", weight) * term
 
 
 def dense_cuts(v: torch.Tensor, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:

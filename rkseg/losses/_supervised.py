@@ -44,8 +44,7 @@ def balanced_cross_entropy(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
     """PCE as a mean over the classes that have strokes, so that more ink is no advantage."""
     logits, classes = widened(logits), logits.shape[1]
     labels = _checked(logits, "scribbles", batch.scribbles)
-    indices = torch.arange(classes, device=labels.device)
-    counts = (labels.flatten() == indices[:, None]).sum(dim=1)
+    counts = labels.flatten().bincount(minlength=classes)[:classes]
     drawn = counts > 0
     weights = drawn / (counts.clamp(min=1) * drawn.sum().clamp(min=1)).to(logits)
     return torch.nn.functional.cross_entropy(
@@ -89,8 +88,6 @@ def _checked(logits: torch.Tensor, name: str, labels: torch.Tensor) -> torch.Ten
     if labels.is_floating_point():
         raise ValueError(f"{name} has dtype {labels.dtype}; pass integer class indices")
     labels = labels.long()
-    if labels.is_cuda and torch.cuda.is_current_stream_capturing():  # There are no values yet.
-        return labels
     known = labels != NO_LABEL
     if (stray := known & ((labels < 0) | (labels >= logits.shape[1]))).any():
         raise ValueError(

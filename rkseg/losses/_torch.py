@@ -1,7 +1,5 @@
 """Import PyTorch, or say how to get it; and keep a loss out of half precision."""
 
-from .._base import checks
-
 try:
     import torch
 except ModuleNotFoundError as error:
@@ -10,12 +8,7 @@ except ModuleNotFoundError as error:
         "pip install torch matplotlib"
     ) from error
 
-__all__ = ["checked_weight", "exact_products", "torch", "widened"]
-
-
-def checked_weight(name: str, weight: float | torch.Tensor) -> float | torch.Tensor:
-    """A tensor is not looked at, since that would wait for its GPU."""
-    return weight if isinstance(weight, torch.Tensor) else checks.non_negative(name, weight)
+__all__ = ["exact_products", "torch", "widened"]
 
 
 def widened(tensor: torch.Tensor) -> torch.Tensor:
