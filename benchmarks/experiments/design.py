@@ -100,7 +100,7 @@ FEW = {
     "default": Method(),
     "pce": Method("pce"),
     "consistency": Method("consistency"),
-    "scribbled-only": Method(changes={"unscribbled": False}),
+    "unscribbled": Method(changes={"unscribbled": True}),
 }
 LABORATORY = "nuclei", "cracks", "membranes", "retina"
 _ENCODER = {"encoder": "dinov2"}

@@ -74,7 +74,9 @@ def training_data(root: Path, unlabelled: Unlabelled) -> TrainingData:
         said += [(image, note) for note in found.notes] + [(path, note) for note in file.notes]
     marked, notes, doubts = _strokes.settle(files, blank)
     if len(pairs) < len(images):
-        notes.append(f"{len(images) - len(pairs)} more without scribbles")
+        notes.append(
+            f"{len(images) - len(pairs)} more have no scribbles, and serve only --loss consistency"
+        )
     common = agree(marked)
     classes = tuple(sorted(set(common.values()), key=int))
 

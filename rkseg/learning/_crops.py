@@ -93,14 +93,14 @@ def _window(stored: Stored, grid: NDArray) -> tuple[NDArray, NDArray, NDArray]:
 
 def _place(store: Store, plan: Plan, rng: np.random.Generator) -> tuple[Plane, NDArray]:
     """A crop's plane, and the row and column of its centre."""
-    anywhere, scenes = rng.random() > _ON_STROKES, plan.regime is Regime.SCENES
-    if anywhere or scenes:
-        planes = store.planes if anywhere else store.scribbled
-        plane = planes[rng.integers(len(planes))]
+    plane = store.planes[rng.integers(len(store.planes))]
+    if plan.regime is Regime.SCENES:
+        if not plane.labels and rng.random() < _ON_STROKES:
+            plane = store.scribbled[rng.integers(len(store.scribbled))]
         shape = np.array(plane.maps.shape[:2])
-        if scenes:
-            return plane, (shape - 1) / 2 + shape * rng.uniform(-0.15, 0.15, 2)
-        return plane, shape * rng.random(2)
+        return plane, (shape - 1) / 2 + shape * rng.uniform(-0.15, 0.15, 2)
+    if rng.random() > _ON_STROKES:
+        return plane, plane.maps.shape[:2] * rng.random(2)
     own = store.anchors[sorted(store.anchors)[rng.integers(len(store.anchors))]]
     index, *pixel = own[rng.integers(len(own))]
     return store.scribbled[index], pixel + plan.crop * rng.uniform(-0.25, 0.25, 2)

@@ -116,8 +116,6 @@ class Plan:
             f"  {network} on {self.encoder}" if self.encoder else f"  {network}",
             f"  {length} of {self.batch_size} crops; {loss}",
         ]
-        if self.unscribbled:
-            lines.append("  images and slices without strokes teach too")
         if self.teacher and self.teacher.method == "dino":
             lines.append(
                 "  taught by the learned kernel, which was trained on DUTS's and VOC's masks"

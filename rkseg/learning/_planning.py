@@ -63,8 +63,8 @@ def make_plan(found: Survey, options: Options) -> Plan:
         plan = replace(plan, optimiser="AdamW")
     if plan.loss == "ce":
         plan = replace(plan, held_back=0.0)
-    unscribbled = not plan.own_loss and LOSSES[plan.loss].unscribbled
-    plan = replace(plan, classes=len(found.ink), teacher=_teacher(plan), unscribbled=unscribbled)
+    plan = replace(plan, classes=len(found.ink), teacher=_teacher(plan))
+    plan = replace(plan, unscribbled=plan.self_taught)
     return _without_false_symmetries(plan, found, options)
 
 

@@ -13,14 +13,13 @@ class NamedLoss:
     weight: float | None = None  # The default weight of its second term, if it has one
     teacher: str | None = None  # The method behind the memberships, if it reads them
     self_taught: bool = False  # Whether the memberships are the network's own guesses
-    unscribbled: bool = False  # Whether it also learns from images and slices that have no stroke
 
 
 LOSSES = {
-    "edge-potts": NamedLoss(_regularised.edge_potts, 5.0, unscribbled=True),
+    "edge-potts": NamedLoss(_regularised.edge_potts, 5.0),
     "edge-potts-taught": NamedLoss(_regularised.edge_potts_taught, 5.0, teacher="default"),
     "pseudo-label": NamedLoss(_regularised.pseudo_label, 8.0, teacher="default"),
-    "consistency": NamedLoss(_regularised.consistency, 1.0, self_taught=True, unscribbled=True),
+    "consistency": NamedLoss(_regularised.consistency, 1.0, self_taught=True),
     "potts": NamedLoss(_potts.paper_potts, 0.15, teacher="paper"),
     "pce": NamedLoss(_supervised.partial_cross_entropy),
     "pce-cv": NamedLoss(_regularised.chan_vese, 0.0625),

@@ -101,23 +101,27 @@ def test_a_run_with_an_encoder_and_consistency_resumes_exactly(tmp_path, monkeyp
     assert torch.equal(weights(tmp_path / "run"), weights(tmp_path / "whole"))
 
 
-def test_images_without_scribbles_teach_and_one_that_is_unfit_is_named(tmp_path, capsys):
+def test_images_without_scribbles_teach_by_consistency_and_one_that_is_unfit_is_named(
+    tmp_path, capsys
+):
     for kind in ("images", "scribbles"):
         (tmp_path / kind).mkdir()
     Image.fromarray(CELLS[0].image).save(tmp_path / "images/a.png")
     Image.fromarray(CELLS[0].scribbles).save(tmp_path / "scribbles/a.png")
 
-    def trained(name, **options):
-        learning.train_folder(tmp_path, tmp_path / name, **QUICK | {"steps": 10} | options)
+    def trained(name, loss="consistency", **options):
+        learning.train_folder(
+            tmp_path, tmp_path / name, loss=loss, **QUICK | {"steps": 10} | options
+        )
         return weights(tmp_path / name)
 
-    alone, pce_alone = trained("alone"), trained("pce alone", loss="pce")
+    alone, default_alone = trained("alone"), trained("default alone", loss=None)
     (tmp_path / "images/damaged.png").write_bytes(b"Not a picture")
     assert torch.equal(trained("damaged", progress=True), alone)
     assert "damaged.png" in capsys.readouterr().err
     Image.fromarray(CELLS[1].image).save(tmp_path / "images/b.png")
     assert not torch.equal(trained("more"), alone)
-    assert torch.equal(trained("pce more", loss="pce"), pce_alone)
+    assert torch.equal(trained("default more", loss=None), default_alone)
 
 
 def test_minutes_become_steps_once(tmp_path, monkeypatch):
