@@ -75,7 +75,7 @@ def training_data(root: Path, unlabelled: Unlabelled) -> TrainingData:
     marked, notes, doubts = _strokes.settle(files, blank)
     if len(pairs) < len(images):
         notes.append(
-            f"{len(images) - len(pairs)} more have no scribbles, and serve only --loss consistency"
+            f"{len(images) - len(pairs)} more without scribbles, for --loss consistency only"
         )
     common = agree(marked)
     classes = tuple(sorted(set(common.values()), key=int))

@@ -90,7 +90,9 @@ class Store:
 
     def add_unscribbled(self, samples: Sequence[Sample], *, quiet: bool | None = True) -> list[str]:
         """A random choice, if the plan uses them. It returns why any could not be used."""
-        plan, room, faults = self.plan, _UNSCRIBBLED if self.plan.unscribbled else 0, []
+        plan, room, faults = self.plan, _UNSCRIBBLED, []
+        if not plan.unscribbled or not samples:
+            return []
         rng = np.random.default_rng(plan.seed)
         order = rng.permutation(len(samples)).tolist()
         for index in tqdm(order, "preparing the unscribbled", leave=False, disable=quiet):

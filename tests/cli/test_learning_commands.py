@@ -119,7 +119,7 @@ def test_a_colour_is_one_class_in_every_file():
     assert [label.colour for label in data.classes] == [BLUE, GREEN, RED]
     rows = [s.scribbles[[12, 36, 55], 20].tolist() for s in data.samples]
     assert rows == [[2, 0, 255], [1, 2, 255], [2, 1, 255], [255] * 3, [0, 1, 255]]
-    assert data.notes == ("1 more have no scribbles, and serve only --loss consistency",)
+    assert data.notes == ("1 more without scribbles, for --loss consistency only",)
 
 
 def labelme(name, *labels):
