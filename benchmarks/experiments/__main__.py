@@ -1,6 +1,6 @@
 """Run the experiments with `rkseg train`, or some of them.
 
-    python -m benchmarks.experiments [EXPERIMENT ...] [--methods NAME ...] [--seeds N ...] [--tuning]
+    python -m benchmarks.experiments [EXPERIMENT ...] [--methods NAME ...] [--seeds N ...]
 
 Rows that are stored are skipped, so a command that was stopped goes on from its last finished seed.
 Several processes may run at once, on different experiments or seeds.

@@ -12,6 +12,7 @@ pytestmark = pytest.mark.built
 ROOT = Path(__file__).parents[2]
 BOOK = notebooks.Book(ROOT)
 PAGES = [page.name for page in BOOK.pages if not page.is_reference]
+_ENCODER = re.compile("DINOv2|STAND-IN (METHOD|NETWORK)")
 
 
 @pytest.fixture
@@ -21,7 +22,7 @@ def page(built):
 
 def test_chapter_11_says_which_data_it_used(page):
     chapter = page("11-unet")
-    (banner,) = (element.text for element in chapter.select(".rkseg-banner"))
+    banner = chapter.select_one(".rkseg-banner").text
     printed = " ".join(element.text for element in chapter.select(".cell_output"))
     source, score = re.search(r"On (.*): pooled mIoU (\d+\.\d)", printed).groups()
     assert banner.startswith("STAND-IN") == ("ECSSD" not in source)
@@ -30,17 +31,20 @@ def test_chapter_11_says_which_data_it_used(page):
 
 def test_a_book_with_data_or_for_publishing_has_no_stand_in(page):
     banners = [element.text for name in PAGES for element in page(name).select(".rkseg-banner")]
-    *data_sets, encoder = (banner.startswith("This run uses") for banner in banners)
-    assert len(data_sets) == 2
+    encoder = [banner.startswith("This run uses") for banner in banners if _ENCODER.search(banner)]
+    data_sets = [
+        banner.startswith("This run uses") for banner in banners if not _ENCODER.search(banner)
+    ]
+    assert (len(data_sets), len(encoder)) == (3, 2)
     if os.environ.get("RKSEG_DATA") or os.environ.get("RKSEG_PUBLISH"):
         assert all(data_sets)
-    assert encoder or not os.environ.get("RKSEG_PUBLISH")
+    assert all(encoder) or not os.environ.get("RKSEG_PUBLISH")
 
 
 def test_a_picture_that_its_page_leaves_out_is_not_published(built, page):
     shown = {Path(image["src"]).name for name in PAGES for image in page(name).select("img[src]")}
     assert {path.name for path in (built / "_images").iterdir()} <= shown
-    assert len(page("11-unet").select("article img")) == 4
+    assert len(page("11-unet").select("article img")) == 6
 
 
 @pytest.mark.parametrize("name", PAGES)
