@@ -32,7 +32,7 @@ class Learner:
 
 
 def trained(learners: list[Learner], data: str, tuning: bool, seed: int) -> list[Predictor]:
-    predictors = {}
+    predictors: dict[int, Predictor] = {}
     for (plan, ink), positions in sharing(learners, split(data, tuning)).items():
         own = [learners[n] for n in positions]
         store = _store(data, tuning, ink, plan, teachers_of(own))

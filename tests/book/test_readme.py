@@ -1,9 +1,10 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from rkseg.book import RESULTS, Folds
+from rkseg.book import RESULTS, Experiment, Folds
 
 README = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
 
@@ -11,9 +12,9 @@ README = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
 def test_the_readmes_figures_are_the_stored_ones():
     compared = pd.read_csv(RESULTS / "compare_summary.csv", index_col=["data", "method"])
     photos, scans = compared.loc["gulshan"], compared.loc["acdc"]
-    cardiac = pd.read_csv(RESULTS / "acdc.csv", index_col="arm").query("fold == 2")
-    dice = cardiac.filter(like="dice").mean(axis=1).groupby("arm").mean()
-    planned = pd.read_csv(RESULTS / "planned.csv").groupby(["arm", "data"]).dice.mean()["default"]
+    cardiac = np.mean([Experiment(f"acdc-{fold}").means["default"] for fold in range(1, 6)]) / 100
+    planned = {name: Experiment(name).means["default"] / 100 for name in ("nuclei", "retina")}
+    encoder = Experiment("ecssd-encoder").means
     folds = Folds()
     study = {arm: folds.miou(arm) for arm in ("potts", "pce", "ce")}
     stored = [
@@ -25,8 +26,8 @@ def test_the_readmes_figures_are_the_stored_ones():
         f"On {scans.images['default']} cardiac MRI volumes",
         f"the default scores {scans.score['default']:.2f}",
         f"walker's {scans.score['random_walker']:.2f}",
-        f"{dice['default']:.2f} Dice on {cardiac.case.str[:10].nunique()} patients'",
-        f"where full masks give {dice['ce']:.2f}",
+        f"{cardiac:.2f} Dice over five folds",
+        f"scores {encoder['default']:.1f}, where full masks give {encoder['ce']:.1f}",
         f"{planned['nuclei']:.2f} on nuclei and {planned['retina']:.2f} on retinas",
         f"{folds.runs.miou['best', 1]:.1f} pooled mIoU",
         f"where full masks give {folds.runs.miou['ce', 1]:.1f}",
@@ -40,6 +41,7 @@ def test_the_readmes_figures_are_the_stored_ones():
     assert not re.findall(r"\d\.\d", text)  # No figure is left unchecked.
 
     assert folds.lead("potts", "pce").verdict == "not known"
+    assert Experiment("voc").lead("default", "pce").mean < 0
     assert photos.dino_lead_low["sam"] < 0 < photos.dino_lead["sam"]
     assert photos.lead_low["grabcut"] < 0 < photos.lead["grabcut"]
     forest = compared.xs("forest", level="method")
