@@ -52,12 +52,6 @@ def learner(experiment: str, run: Run, tuning: bool) -> Learner:
     return Learner(plan, method.function or plan.named_loss(), membership, method.ink)
 
 
-def trials(experiment: str) -> list[Run]:
-    methods = EXPERIMENTS[experiment].methods.items()
-    tuned = {name: m.weights for name, m in methods if isinstance(m.weights, tuple)}
-    return [(name, w) for name, weights in tuned.items() if len(weights) > 1 for w in weights]
-
-
 def chosen_weight(experiment: str, name: str) -> float | None:
     """The candidate whose trials have the best mean score."""
     weights = EXPERIMENTS[experiment].methods[name].weights
@@ -67,7 +61,7 @@ def chosen_weight(experiment: str, name: str) -> float | None:
         return weights[0] if weights else None
     experiment = EXPERIMENTS[experiment].tuned_on or experiment
     for seed in range(TRIAL_SEEDS):
-        carry_out(experiment, [run for run in trials(experiment) if run[0] == name], seed, True)
+        carry_out(experiment, [(name, weight) for weight in weights], seed, tuning=True)
     rows = stored().query("experiment == @experiment and method == @name and images == @TUNING")
     return float(rows.groupby("weight").score.mean().idxmax())
 

@@ -6,7 +6,7 @@ Networks that differ only in their loss see the same crops, so each batch is dra
 import tempfile
 import weakref
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 
 from tqdm.auto import tqdm
 
@@ -29,6 +29,17 @@ class Learner:
     loss: Loss
     membership: str | None = None  # One of TEACHERS
     ink: float = 1.0
+
+
+@dataclass
+class _Drawn:
+    """A batch that is drawn already, in the form that the trainer's step takes."""
+
+    ready: Draw
+    steps_per_unit: int
+
+    def draw(self, step: int) -> Draw:
+        return self.ready
 
 
 def trained(learners: list[Learner], data: str, tuning: bool, seed: int) -> list[Predictor]:
@@ -56,7 +67,9 @@ def teachers_of(learners: list[Learner]) -> tuple[str, ...]:
     return tuple(sorted({x.membership for x in learners if x.membership}))
 
 
-def stored(plan: Plan, teachers: tuple[str, ...], data: Split) -> Store:
+@cache
+def _store(name: str, tuning: bool, ink: float, plan: Plan, teachers: tuple[str, ...]) -> Store:
+    data = split(name, tuning, ink)
     plan = replace(plan, teacher=Stacked("stacked", names=teachers) if teachers else None)
     file = tempfile.TemporaryFile(dir=WORK)  # noqa: SIM115
     store = Store(plan, file, WORK / "memberships")
@@ -64,11 +77,6 @@ def stored(plan: Plan, teachers: tuple[str, ...], data: Split) -> Store:
     store.add_all(data.samples)
     store.add_unscribbled(data.unscribbled)
     return store
-
-
-@cache
-def _store(data: str, tuning: bool, ink: float, plan: Plan, teachers: tuple[str, ...]) -> Store:
-    return stored(plan, teachers, split(data, tuning, ink))
 
 
 def _together(learners: list[Learner], store: Store, seed: int) -> list[Predictor]:
@@ -79,13 +87,10 @@ def _together(learners: list[Learner], store: Store, seed: int) -> list[Predicto
     steppers = [Stepper(x.to(_devices.best()), optimiser=plan.optimiser) for x in networks]
     steps = range(batches.steps_per_unit * sum(plan.cycles))
     for step in tqdm(steps, f"training {len(learners)} networks", leave=False, disable=None):
-        draw, (rate, ramp) = batches.draw(step), _fit.schedule(plan, batches.steps_per_unit, step)
+        draw = batches.draw(step)
         for stepper, learner in zip(steppers, learners, strict=True):
-            loss = learner.loss
-            if learner.plan.weight is not None:
-                loss = partial(loss, weight=ramp * learner.plan.weight)  # type: ignore[call-arg]
-            _fit.seed_dropout(plan, step)
-            stepper.step(_own_part(draw, learner, teachers), loss, rate)
+            own = _Drawn(_own_part(draw, learner, teachers), batches.steps_per_unit)
+            _fit.take_step(stepper, own, learner.loss, replace(learner.plan, seed=seed), step)
     for stepper in steppers:
         stepper.means("in the experiment")  # It raises an error if the loss has diverged.
     return [Predictor(net.eval(), x.plan) for net, x in zip(networks, learners, strict=True)]

@@ -36,10 +36,8 @@ class Experiment:
     """
 
     def __init__(self, experiment: str, images: str = "test", measure: str | None = None) -> None:
-        table, measures = (
-            _table(RESULTS / "experiments.csv"),
-            [measure] if measure else ["miou", "dice"],
-        )
+        table = _table(RESULTS / "experiments.csv")
+        measures = [measure] if measure else ["miou", "dice"]
         chosen = (table.experiment == experiment) & (table.images == images)
         self._rows = table[chosen & table.measure.isin(measures)].sort_values("seed")
         if self._rows.empty:

@@ -40,8 +40,8 @@ class Crops:
         rank, processes = _devices.rank_and_count()
         count = len(range(rank, plan.batch_size, processes))
         rng = np.random.default_rng([plan.seed, step, rank])
-        planes, centres = zip(*(_place(store, plan, rng) for _ in range(count)), strict=True)
-        shifts = torch.tensor(np.array(centres)[:, [1, 0], None, None]).float()
+        planes, places = zip(*(_place(store, plan, rng) for _ in range(count)), strict=True)
+        shifts = torch.tensor(np.array(places)[:, [1, 0], None, None]).float()
         grids = _offsets(plan, count, rng) + shifts
         if plan.turn:  # Beyond the border lies the mirror image. Otherwise it is black.
             sizes = torch.tensor([plane.maps.shape[1::-1] for plane in planes])

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -18,7 +19,7 @@ from ._checkpoint import Checkpoint, History
 from ._crops import Crops
 from ._epochs import Epochs
 from ._plan import Plan, Regime
-from ._steps import Stepper, one_cycle
+from ._steps import Draw, Stepper, one_cycle
 
 #: It is given the history, whose last row it may change, and how much of the plan is done.
 Report = Callable[[History, int], None]
@@ -27,6 +28,14 @@ _SHORTEST_ROUND, _LONGEST_ROUND = 25, 500  # In steps
 _RAMP = 0.5  # The share of a cycle over which the loss's second term is brought in
 _LEAST_RAMP = 200  # Steps. Any sooner, and the perimeter can erase a class before it is learned.
 _TIMED, _WARM_UP = 10, 3  # Steps
+
+
+class Batches(Protocol):
+    """What a step needs of `Crops` or `Epochs`."""
+
+    steps_per_unit: int
+
+    def draw(self, step: int) -> Draw: ...
 
 
 def fit(
@@ -64,30 +73,20 @@ def fit(
     return history
 
 
-def take_step(stepper: Stepper, batches: Crops | Epochs, loss: Loss, plan: Plan, step: int) -> None:
-    rate, ramp = schedule(plan, batches.steps_per_unit, step)
-    if plan.weight is not None:
-        loss = partial(loss, weight=ramp * plan.weight)  # type: ignore[call-arg]
-    seed_dropout(plan, step)
-    stepper.step(batches.draw(step), loss, rate)
-
-
-def seed_dropout(plan: Plan, step: int) -> None:
-    """So that a resumed run drops what it would have."""
-    seed = np.random.SeedSequence([plan.seed, step, _devices.rank_and_count()[0]])
-    torch.default_generator.manual_seed(int(seed.generate_state(1)[0]))
-
-
-def schedule(plan: Plan, steps_per_unit: int, step: int) -> tuple[float, float]:
-    """The learning rate, and the share of its weight that the loss has. Each cycle starts anew."""
+def take_step(stepper: Stepper, batches: Batches, loss: Loss, plan: Plan, step: int) -> None:
+    """The learning rate and the loss's weight start again in each cycle."""
     taken, length = step, 0
-    for length in (steps_per_unit * units for units in plan.cycles):
+    for length in (batches.steps_per_unit * units for units in plan.cycles):
         if taken < length:
             break
         taken -= length
     rate = plan.learning_rate * (one_cycle(taken / length) if plan.schedule == "one-cycle" else 1)
-    ramp = 1 if plan.regime is Regime.SQUARES else taken / max(_RAMP * length, _LEAST_RAMP)
-    return rate, min(ramp, 1)
+    if plan.weight is not None:
+        ramp = 1 if plan.regime is Regime.SQUARES else taken / max(_RAMP * length, _LEAST_RAMP)
+        loss = partial(loss, weight=min(ramp, 1) * plan.weight)  # type: ignore[call-arg]
+    seed = np.random.SeedSequence([plan.seed, step, _devices.rank_and_count()[0]])
+    torch.default_generator.manual_seed(int(seed.generate_state(1)[0]))  # For dropout and its kind
+    stepper.step(batches.draw(step), loss, rate)
 
 
 def steps_in(minutes: float, stepper: Stepper, batches: Crops, loss: Loss, plan: Plan) -> int:
