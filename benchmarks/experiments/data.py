@@ -42,7 +42,7 @@ def split(data: str, tuning: bool, ink: float = 1.0) -> Split:
     """`data` is a name such as "voc", "acdc-2" or "nuclei-few". `ink` scales simulated strokes."""
     name, *variant = data.split("-")
     if name == "ecssd":
-        found = _ecssd(tuning, ink)
+        found = _ecssd(tuning, ink, duts="duts" in variant)
     elif name == "voc":
         found = _pascal(tuning)
     elif name == "acdc":
@@ -52,12 +52,12 @@ def split(data: str, tuning: bool, ink: float = 1.0) -> Split:
     return _mostly_unscribbled(found, _FEW[name]) if "few" in variant else found
 
 
-def _ecssd(tuning: bool, ink: float) -> Split:
+def _ecssd(tuning: bool, ink: float, *, duts: bool) -> Split:
     samples = _scribbled("ecssd", ink)
     if tuning:
         return Split(2, samples, {TUNING: datasets.load_ecssd("validation")})
-    test = datasets.load_ecssd("test")
-    return Split(2, samples, {"test": test, "duts": _duts(), TRAINING: samples[:_SCORED_TRAINING]})
+    scored = {"test": datasets.load_ecssd("test"), TRAINING: samples[:_SCORED_TRAINING]}
+    return Split(2, samples, scored | ({"duts": _duts()} if duts else {}))
 
 
 def _pascal(tuning: bool) -> Split:

@@ -14,7 +14,6 @@ from rkseg.losses._potts import smooth
 from rkseg.losses._regularised import dense_cuts
 
 SIGMA = 1.5  # Of the Potts loss, as in rkseg train
-TRIAL_SEEDS = 1
 
 
 @dataclass(frozen=True)
@@ -34,6 +33,7 @@ class Experiment:
     seeds: int
     methods: dict[str, Method]
     options: dict[str, Any] = field(default_factory=dict)  # Of rkseg train
+    changes: dict[str, Any] = field(default_factory=dict)  # To the plan
     tuned_on: str | None = None  # The experiment whose weights it takes
     kept: str | None = None  # The method whose first network is stored with the book
 
@@ -66,61 +66,65 @@ COMPARED = {
     "consistency": Method("consistency", _from(0.125)),
     "potts": Method("potts", _from(0.05)),
     "potts-0": Method("potts", (0,)),
-    "default": Method(),
+    # The learned kernel has seen VOC 2007's masks, so it does not teach here.
+    "default": Method(membership="default"),
 }
-#: The learned kernel has seen VOC 2007's masks, so there only this method's teacher is fair.
-HAND_TAUGHT = {"hand-taught": Method(membership="default")}
-_SPOILED = "colour-narrow", "colour-wide", "no-colour", "space-narrow", "no-space"
+_TEACHERS = (
+    "colour-narrow",
+    "colour-wide",
+    "no-colour",
+    "space-narrow",
+    "no-space",
+    "default",
+    "dino",
+)
 _INKS = {"quarter": 1 / 4, "sixteenth": 1 / 16}
 SWEEPS = {
     # Claims 9 and 13: other memberships
-    **{f"potts-{x}": Method("potts", "potts", membership=x) for x in (*_SPOILED, "default")},
+    **{f"potts-{name}": Method("potts", "potts", membership=name) for name in _TEACHERS},
     # Claim 10: shorter strokes
     **{f"pce-{name}": Method("pce", ink=ink) for name, ink in _INKS.items()},
     **{f"potts-{name}": Method("potts", "potts", ink=ink) for name, ink in _INKS.items()},
-    # Claim 12: the second term of the authors' code
+    # Claim 12: stronger perimeters, and the second term of the authors' code
+    **{f"potts-{weight}": Method("potts", (weight,)) for weight in (0.8, 3.2)},
     "potts-identity": Method("potts", (0.78,), changes={"sigma": 0.1}),
     # Claim 14: other second terms
     "potts-ncut": Method("potts", _from(0.005), with_normalised_cut),
     "potts-compactness": Method("potts", _from(0.000125), with_compactness),
 }
-BOUNDS = {name: COMPARED[name] for name in ("default", "pce", "ce")}
-ABLATIONS = {
-    "no-prior": Method(changes={"background": None}),
-    "balanced": Method(weights=(0,)),
-}
-#: As `--loss NAME` runs them
-NAMED = {name: Method(name) for name in ("consistency", "gated-crf", "potts")}
+DEFAULT = {"default": Method()}
+BOUNDS = DEFAULT | {"pce": Method("pce"), "ce": Method("ce")}
 CARDIAC = {
     "potts": Method("potts", _from(0.05), membership="cardiac"),
-    "gated-crf": COMPARED["gated-crf"],
-    "consistency": COMPARED["consistency"],
+    "balanced": Method(weights=(0,)),  # The default loss, less its perimeter and its prior
 }
-FEW = {
-    "default": Method(),
-    "pce": Method("pce"),
-    "consistency": Method("consistency"),
-    "unscribbled": Method(changes={"unscribbled": True}),
-}
-LABORATORY = "nuclei", "cracks", "membranes", "retina"
 _ENCODER = {"encoder": "dinov2"}
-_PAPER = {name: Method(name) for name in ("potts", "pce", "ce")}
-EXPERIMENTS = {
-    "ecssd": Experiment("ecssd", 10, COMPARED),
-    "ecssd-encoder": Experiment(
-        "ecssd", 4, COMPARED | HAND_TAUGHT | SWEEPS, _ENCODER, kept="default"
-    ),
-    "voc": Experiment(
-        "voc",
-        4,
-        COMPARED | {"default": HAND_TAUGHT["hand-taught"]},
-        _ENCODER,
-        tuned_on="ecssd-encoder",
-    ),
-    "ecssd-paper": Experiment("ecssd", 3, _PAPER, {"preset": "paper", "epochs": 100}),
-    "acdc-2": Experiment("acdc-2", 3, BOUNDS | ABLATIONS | CARDIAC),
-    "acdc-3": Experiment("acdc-3", 1, BOUNDS, kept="default"),
-    **{f"acdc-{fold}": Experiment(f"acdc-{fold}", 1, BOUNDS) for fold in (1, 4, 5)},
-    **{name: Experiment(name, 3, BOUNDS | ABLATIONS | NAMED) for name in LABORATORY},
-    **{name: Experiment(name, 3, FEW) for name in ("acdc-1-few", "nuclei-few")},
+_BRIEFLY = _ENCODER | {"steps": 500}
+_SMALL = {"crop": 96}  # As without the encoder
+
+#: The comparison of losses, in chapters 12 to 14
+STUDY = {
+    "study-scratch": Experiment("ecssd-duts", 6, COMPARED, {"steps": 1200}),
+    "study-encoder": Experiment("ecssd", 4, COMPARED | SWEEPS, _BRIEFLY, _SMALL),
+    "study-voc": Experiment("voc", 3, COMPARED, _BRIEFLY, _SMALL, tuned_on="study-encoder"),
+    "study-acdc": Experiment("acdc-2", 3, BOUNDS | CARDIAC, {"steps": 1000}),
 }
+
+LABORATORY = "nuclei", "cracks", "membranes", "retina"
+_NO_PRIOR = {"no-prior": Method(changes={"background": None})}
+_UNSCRIBBLED = {"unscribbled": Method(changes={"unscribbled": True})}
+#: What `rkseg train` reaches with its own plans, in chapter 16
+PLANNED = {
+    "ecssd": Experiment("ecssd", 1, BOUNDS),
+    "ecssd-encoder": Experiment("ecssd", 1, BOUNDS, _ENCODER, kept="default"),
+    "voc": Experiment("voc", 1, BOUNDS | {"default": COMPARED["default"]}, _ENCODER),
+    "acdc-2": Experiment("acdc-2", 1, BOUNDS),
+    "acdc-3": Experiment("acdc-3", 1, DEFAULT, kept="default"),
+    **{f"acdc-{fold}": Experiment(f"acdc-{fold}", 1, DEFAULT) for fold in (1, 4, 5)},
+    **{name: Experiment(name, 1, BOUNDS | _NO_PRIOR) for name in LABORATORY},
+    "acdc-1-few": Experiment("acdc-1-few", 1, DEFAULT | _UNSCRIBBLED),
+    "nuclei-few": Experiment(
+        "nuclei-few", 1, DEFAULT | _UNSCRIBBLED | {"consistency": Method("consistency")}
+    ),
+}
+EXPERIMENTS = STUDY | PLANNED

@@ -17,7 +17,7 @@ from rkseg.learning._survey import Survey, survey
 from .. import table
 from . import scoring, training
 from .data import TUNING, WORK, split
-from .design import EXPERIMENTS, TRIAL_SEEDS
+from .design import EXPERIMENTS
 from .training import Learner
 
 TABLE = "experiments.csv"
@@ -43,7 +43,8 @@ def learner(experiment: str, run: Run, tuning: bool) -> Learner:
     (name, weight), design = run, EXPERIMENTS[experiment]
     method = design.methods[name]
     options = design.options | ({"loss": method.loss} if method.loss else {})
-    plan = replace(make_plan(surveyed(design.data, tuning), options), **method.changes)
+    plan = make_plan(surveyed(design.data, tuning), options)
+    plan = replace(plan, **design.changes, **method.changes)
     if weight is not None:
         plan = replace(plan, weight=weight)
     if tuning and weight is not None:
@@ -52,16 +53,26 @@ def learner(experiment: str, run: Run, tuning: bool) -> Learner:
     return Learner(plan, method.function or plan.named_loss(), membership, method.ink)
 
 
+def try_weights(experiment: str, names: Sequence[str]) -> None:
+    """One seed of each candidate that these methods need, scored on the tuning split."""
+    experiment = EXPERIMENTS[experiment].tuned_on or experiment
+    methods, runs = EXPERIMENTS[experiment].methods, list[Run]()
+    for name in names:
+        weights = methods[name].weights
+        if not isinstance(weights, str) and len(weights) > 1:
+            runs += [(name, weight) for weight in weights]
+    carry_out(experiment, runs, seed=0, tuning=True)
+
+
 def chosen_weight(experiment: str, name: str) -> float | None:
-    """The candidate whose trials have the best mean score."""
+    """The candidate whose trial has the best score."""
     weights = EXPERIMENTS[experiment].methods[name].weights
     if isinstance(weights, str):
         return chosen_weight(experiment, weights)
     if len(weights) < 2:
         return weights[0] if weights else None
+    try_weights(experiment, [name])
     experiment = EXPERIMENTS[experiment].tuned_on or experiment
-    for seed in range(TRIAL_SEEDS):
-        carry_out(experiment, [(name, weight) for weight in weights], seed, tuning=True)
     rows = stored().query("experiment == @experiment and method == @name and images == @TUNING")
     return float(rows.groupby("weight").score.mean().idxmax())
 
@@ -69,7 +80,9 @@ def chosen_weight(experiment: str, name: str) -> float | None:
 def score_seed(experiment: str, seed: int, names: Sequence[str] = ()) -> None:
     """Of these methods, or else of all, each at its chosen weight."""
     design = EXPERIMENTS[experiment]
-    runs = [(name, chosen_weight(experiment, name)) for name in names or design.methods]
+    names = names or [*design.methods]
+    try_weights(experiment, names)  # All at once, so that they share their batches
+    runs = [(name, chosen_weight(experiment, name)) for name in names]
     for (name, _), predictor in carry_out(experiment, runs, seed, tuning=False).items():
         if name == design.kept and seed == 0:
             save_network(predictor.half(), table.RESULTS / f"{experiment}.npz")
@@ -89,9 +102,6 @@ def carry_out(experiment: str, runs: list[Run], seed: int, tuning: bool) -> dict
         for (name, _), x in zip(runs, learners, strict=True)
     ]
     scored = split(data, tuning).scored
-    if EXPERIMENTS[experiment].options.keys() & {"encoder", "preset"}:
-        # With these networks, scoring on DUTS would cost more than the training.
-        scored = {name: scored[name] for name in scored if name != "duts"}
     store(data, keys, {name: scoring.of_networks(predictors, data, name) for name in scored})
     return dict(zip(runs, predictors, strict=True))
 

@@ -31,10 +31,10 @@ def _names(experiment: str) -> list[str]:
     """`u-NAME` is the membership that teaches the method NAME."""
     if experiment in LABORATORY:
         return [name for name in classical.PEERS if name != "frangi" or experiment == "retina"]
-    if experiment == "ecssd-encoder":
+    if experiment == "study-encoder":
         methods = EXPERIMENTS[experiment].methods.items()
-        return ["u-potts", *(f"u-{n}" for n, m in methods if m.weights == "potts")]
-    return ["u-potts", "solver"] if experiment == "ecssd" else []
+        return ["solver", "u-potts", *(f"u-{n}" for n, m in methods if m.weights == "potts")]
+    return ["u-potts", "solver"] if experiment == "study-scratch" else []
 
 
 def _classical(data: str, name: str) -> None:
