@@ -25,7 +25,7 @@ IDEAS: dict[str, dict[str, Any]] = {
     "coarse grid, balanced classes, pinned strokes": {},
     "whitened colour": {"whitening": 0},
     "rescaled extension": {"rescale": False},
-    "geodesic nearness": {"geodesic": 0},
+    "geodesic distance": {"geodesic": 0},
     "cheap paths along the frame": {"frame": 1},
     "a random walk between close strokes": {"reach": 0},
     "G stops at edges": {"edge": math.inf},

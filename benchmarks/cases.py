@@ -1,4 +1,4 @@
-"""The images, masks and scribbles on which `segment` and its peers are tuned and scored."""
+"""The images, masks and scribbles on which `segment` and its baselines are tuned and scored."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

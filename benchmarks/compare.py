@@ -1,10 +1,10 @@
-"""Score `rkseg.segment` and its peers side by side, at full resolution, on data kept from tuning.
+"""Score `rkseg.segment` and its baselines at full resolution, on data kept from tuning.
 
     OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 python -m benchmarks.compare [DATA or METHOD ...]
 
 compare.csv gets a row for each image and method, with the processor time of one call.
 compare_summary.csv gets the means, and the default's lead in the set's own metric, with a paired
-95% bootstrap interval. Where methods saw different images, compare leads and not means.
+95% interval. Where methods saw different images, compare leads and not means.
 """
 
 import sys
@@ -15,22 +15,23 @@ from time import process_time
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import stats
 
 import rkseg
 from rkseg import _dinov2, datasets
 from rkseg._base.checks import NO_LABEL
 from rkseg._model import examples
 
-from . import by_hand, cases, peers, sam, tune_peers
+from . import baselines, by_hand, cases, sam, tune_baselines
 from .cases import Case
 from .table import RESULTS, Table
 
 OURS = ("default", "paper", "dino")
 FIXED: dict[str, Callable[..., NDArray]] = {
     # As it is commonly called, without our tuning.
-    "grabcut_usual": partial(peers.grabcut, iterations=5, start="background", connected=False),
+    "grabcut_usual": partial(baselines.grabcut, iterations=5, start="background", connected=False),
     # The tuned walker transfers poorly to Graz. This setting was picked there, in its favour.
-    "random_walker_rgb": partial(peers.random_walker, beta=3000, mode="bf", colours="rgb"),
+    "random_walker_rgb": partial(baselines.random_walker, beta=3000, mode="bf", colours="rgb"),
 }
 
 
@@ -47,7 +48,7 @@ def segmented(method: str, data: str, case: Case) -> tuple[NDArray, bool | str]:
         return by_hand.segment(scribbled, by_hand.components(scribbled.image)), ""
     if method in FIXED:
         return FIXED[method](case.image, case.scribbles), ""
-    return tune_peers.run(method, case, tune_peers.best(method, data)), ""
+    return tune_baselines.run(method, case, tune_baselines.best(method, data)), ""
 
 
 def ecssd(density: float) -> Iterator[Case]:
@@ -106,20 +107,19 @@ def run(table: Table, data: str, methods: Collection[str]) -> None:
 
 
 def _ready(method: str, data: str) -> bool:
-    """Do what is not timed: load a network, or tune a peer."""
+    """Do what is not timed: load a network, or tune a baseline."""
     if method == "sam" and not sam.network():
         return False
     if method in DINOS:
         _dinov2.load()
-    if method in tune_peers.GRIDS:
-        tune_peers.best(method, data)
+    if method in tune_baselines.GRIDS:
+        tune_baselines.best(method, data)
     return True
 
 
 def interval(values: NDArray) -> NDArray:
-    """A 95% bootstrap interval for the mean."""
-    resampled = np.random.default_rng(0).choice(values, (10_000, len(values)))
-    return np.quantile(resampled.mean(axis=1), [0.025, 0.975]).round(4)
+    """Student's, for the mean. A bootstrap's would be too narrow on a handful of images."""
+    return np.array(stats.ttest_1samp(values, 0).confidence_interval()).round(4)
 
 
 Rows = dict[str, dict[str, str]]  # By image

@@ -1,7 +1,7 @@
 """The score against the number of simulated corrective strokes: python -m benchmarks.corrections
 
 Each method gets its own next stroke, along the middle of its largest error. A row of
-corrections.csv describes the mask after a stroke: `mended` is the share of that error that is now
+corrections.csv describes the mask after a stroke: `corrected` is the share of that error that is
 right, and `broken` the pixels that were right and are now wrong, over the error's size. For ours,
 `unsure` is the share of pixels whose uncertainty is above a half, and `caught` the share of the
 wrong pixels that are among them.
@@ -17,12 +17,12 @@ from scipy import ndimage
 import rkseg
 from rkseg._base.checks import NO_LABEL
 
-from . import compare, tune_peers
+from . import compare, tune_baselines
 from .cases import Case
 from .table import Table
 
 STROKES = 5
-# Every n-th image of the reporting half, and the peers that are corrected too.
+# Every n-th image of the reporting half, and the baselines that are corrected too.
 PLAN = {
     "gulshan": (4, ["grabcut"]),
     "medscribble": (1, ["grabcut"]),
@@ -63,7 +63,7 @@ def corrected(case: Case, error: NDArray[np.bool_]) -> Case:
 
 def _segment(method: str, data: str, case: Case) -> tuple[NDArray, dict[str, object]]:
     if method != "default":
-        labels = tune_peers.run(method, case, tune_peers.best(method, data))
+        labels = tune_baselines.run(method, case, tune_baselines.best(method, data))
         return labels, dict.fromkeys(("many_objects", "unsure", "caught"), "")
     result = rkseg.segment(case.image, case.scribbles, unlabelled=NO_LABEL, spacing=case.spacing)
     unsure, wrong = result.uncertainty > 0.5, (result.labels != case.mask) & (case.mask != NO_LABEL)
@@ -76,14 +76,14 @@ def follow(table: Table, data: str, method: str, case: Case) -> None:
     if table.find(**key, strokes=STROKES):
         return
     labels, notes = _segment(method, data, case)
-    change: dict[str, object] = {"mended": "", "broken": ""}
+    change: dict[str, object] = {"corrected": "", "broken": ""}
     for strokes in range(STROKES + 1):
         if strokes and (error := largest_error(case, labels)).any():
             case, was_right = corrected(case, error), labels == case.mask
             labels, notes = _segment(method, data, case)
             broken = (was_right & (labels != case.mask)).sum() / error.sum()
-            mended = (labels == case.mask)[error].mean()
-            change = {"mended": round(mended, 3), "broken": round(broken, 3)}
+            put_right = (labels == case.mask)[error].mean()
+            change = {"corrected": round(put_right, 3), "broken": round(broken, 3)}
         if not table.find(**key, strokes=strokes):
             score = round(case.score(labels, data), 4)
             table.add(**key, strokes=strokes, score=score, **change, **notes)
@@ -92,7 +92,7 @@ def follow(table: Table, data: str, method: str, case: Case) -> None:
 if __name__ == "__main__":
     results = Table("corrections.csv", quiet=True)
     for name in sys.argv[1:] or PLAN:
-        stride, peers = PLAN[name]
+        stride, baselines = PLAN[name]
         for sample in list(compare.DATA[name][0]())[::stride]:
-            for rival in ("default", *peers):
+            for rival in ("default", *baselines):
                 follow(results, name, rival, sample)

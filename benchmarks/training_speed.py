@@ -21,7 +21,7 @@ from rkseg.losses import Loss, paper_potts
 
 from .table import Table
 
-IMAGES, BATCH, ROUNDS = 704, 16, 5  # An epoch is as long as the study's.
+IMAGES, BATCH, ROUNDS = 704, 16, 5  # An epoch is as long as one of ECSSD.
 PAPERS_IMAGES = 1400
 
 

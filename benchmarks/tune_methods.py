@@ -1,4 +1,4 @@
-"""Tune our methods, and two peers on photographs: python -m benchmarks.tune_methods [METHOD ...]
+"""Tune our methods and two baselines on photographs: python -m benchmarks.tune_methods [METHOD ...]
 
 Every method gets the same search: move each parameter in turn to a neighbouring value, for as long
 as the mean score over its groups of tuning images rises by more than GAIN. The starting points of
@@ -21,7 +21,7 @@ from rkseg._methods import appearance, features, objects, volumes
 from rkseg._methods.filter_bank import FilterBank
 from rkseg._model import examples
 
-from . import by_hand, cases, peers
+from . import baselines, by_hand, cases
 from .cases import Case
 from .search import climb
 from .table import Table
@@ -152,7 +152,7 @@ SEARCHES = {
         groups=lambda: {"acdc": cases.tuning_half("acdc_sparse")[::7]},
     ),
     "grabcut": Search(
-        lambda case, **setting: peers.grabcut(case.image, case.scribbles, **setting),
+        lambda case, **setting: baselines.grabcut(case.image, case.scribbles, **setting),
         {
             "start": ["background", "nearest"],
             "colours": ["rgb", "lab"],
@@ -163,7 +163,7 @@ SEARCHES = {
         stride=3,
     ),
     "random_walker": Search(
-        lambda case, **setting: peers.random_walker(case.image, case.scribbles, **setting),
+        lambda case, **setting: baselines.random_walker(case.image, case.scribbles, **setting),
         {
             "colours": ["rgb", "lab"],
             "beta": [130, 300, 1000, 3000, 10000, 30000],

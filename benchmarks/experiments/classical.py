@@ -73,4 +73,4 @@ def frangi(samples: Sequence[Sample]) -> Peer:
 
 
 #: Each with the values of its parameter that are tried
-PEERS = {"otsu": (otsu, _BLURS), "forest": (forest, _BLURS), "frangi": (frangi, _SHARES)}
+BASELINES = {"otsu": (otsu, _BLURS), "forest": (forest, _BLURS), "frangi": (frangi, _SHARES)}

@@ -104,7 +104,7 @@ _SMALL = {"crop": 96}  # As without the encoder
 
 #: The comparison of losses, in chapters 12 to 14
 STUDY = {
-    "study-scratch": Experiment("ecssd-duts", 6, COMPARED, {"steps": 1200}),
+    "study-scratch": Experiment("ecssd-duts", 5, COMPARED, {"steps": 1200}),
     "study-encoder": Experiment("ecssd", 4, COMPARED | SWEEPS, _BRIEFLY, _SMALL),
     "study-voc": Experiment("voc", 3, COMPARED, _BRIEFLY, _SMALL, tuned_on="study-encoder"),
     "study-acdc": Experiment("acdc-2", 3, BOUNDS | CARDIAC, {"steps": 1000}),
@@ -115,7 +115,9 @@ _NO_PRIOR = {"no-prior": Method(changes={"background": None})}
 _UNSCRIBBLED = {"unscribbled": Method(changes={"unscribbled": True})}
 #: What `rkseg train` reaches with its own plans, in chapter 16
 PLANNED = {
-    "ecssd": Experiment("ecssd", 1, BOUNDS),
+    "ecssd": Experiment(
+        "ecssd", 1, BOUNDS | {"potts": COMPARED["potts"]}, tuned_on="study-scratch"
+    ),
     "ecssd-encoder": Experiment("ecssd", 1, BOUNDS, _ENCODER, kept="default"),
     "voc": Experiment("voc", 1, BOUNDS | {"default": COMPARED["default"]}, _ENCODER),
     "acdc-2": Experiment("acdc-2", 1, BOUNDS),

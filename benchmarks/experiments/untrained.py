@@ -30,7 +30,7 @@ def score(experiment: str) -> None:
 def _names(experiment: str) -> list[str]:
     """`u-NAME` is the membership that teaches the method NAME."""
     if experiment in LABORATORY:
-        return [name for name in classical.PEERS if name != "frangi" or experiment == "retina"]
+        return [name for name in classical.BASELINES if name != "frangi" or experiment == "retina"]
     if experiment == "study-encoder":
         methods = EXPERIMENTS[experiment].methods.items()
         return ["solver", "u-potts", *(f"u-{n}" for n, m in methods if m.weights == "potts")]
@@ -38,7 +38,7 @@ def _names(experiment: str) -> list[str]:
 
 
 def _classical(data: str, name: str) -> None:
-    make, candidates = classical.PEERS[name]
+    make, candidates = classical.BASELINES[name]
 
     def scored(images: str, values: tuple[float, ...]) -> scoring.Sums:
         found = split(data, images == TUNING)

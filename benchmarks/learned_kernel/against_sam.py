@@ -19,7 +19,7 @@ from rkseg import _dinov2
 from rkseg._base.checks import NO_LABEL
 from rkseg._base.resampling import resampled_mask
 
-from .. import cases, sam, tune_peers
+from .. import cases, sam, tune_baselines
 from ..cases import Case
 from ..corrections import corrected, largest_error
 from ..table import Table
@@ -31,7 +31,7 @@ PIXELS = 2_000_000
 def opened(method: str, image: NDArray) -> Callable[[NDArray], NDArray]:
     """A function from all the strokes so far to the labels."""
     if method == "sam":
-        return sam.Session(image, tune_peers.best("sam", "gulshan")).segment
+        return sam.Session(image, tune_baselines.best("sam", "gulshan")).segment
     session = rkseg.Session(image, method=method)
     return lambda scribbles: session.segment(scribbles, unlabelled=NO_LABEL).labels
 

@@ -3,29 +3,25 @@
 from ._examples import cameraman, noisy_horse
 from ._experiment import Experiment
 from ._figures import COLOURS, Marked, Tinted, animation, panels, set_style
-from ._folds import Folds
 from ._live import live_figure
 from ._page import banner, quote, table
 from ._sliders import Sliders
 from ._stages import Stages, default_stages
-from ._stored import RESULTS, Study, miou
+from ._stored import RESULTS
 
 __all__ = [
     "COLOURS",
     "RESULTS",
     "Experiment",
-    "Folds",
     "Marked",
     "Sliders",
     "Stages",
-    "Study",
     "Tinted",
     "animation",
     "banner",
     "cameraman",
     "default_stages",
     "live_figure",
-    "miou",
     "noisy_horse",
     "panels",
     "quote",

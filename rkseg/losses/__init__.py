@@ -3,7 +3,8 @@
 :func:`potts` takes probabilities, as the energy does. All the others are called alike, as
 ``loss(logits, batch)``, with logits (B, K, H, W) and a :class:`rkseg.learning.Batch`, and return a
 scalar. Below, :math:`v` is the softmax of the logits and PCE is :func:`partial_cross_entropy`.
-The baselines' default weights are those that chapter 12's study chose.
+The baselines' default weights were tuned for chapter 11's small UNet. The best weight depends on
+the network and the data, so tune it, as chapter 12 does.
 """
 
 # ruff: noqa: F401 (the names that are not in __all__ are for rkseg.learning)

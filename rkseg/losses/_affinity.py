@@ -9,14 +9,14 @@ from itertools import product
 
 from ._torch import torch
 
-DENSE_SIDE = 32  # A dense W is built on at most this many cells a side: a million pairs.
+DENSE_SIDE = 32  # A dense W is built on at most this many blocks a side: a million pairs.
 DENSE_SPACE, DENSE_COLOUR = 0.2, 15 / 255  # σ_s in longest sides, and σ_I
 WINDOW_RADIUS, WINDOW_SPACE, WINDOW_COLOUR = 5, 6.0, 0.1  # R and σ_s in pixels, and σ_I
 SPARSE_OFFSETS, SPARSE_COLOUR = ((0, 1), (1, 0), (2, 2), (2, -2), (0, 4), (4, 0)), 0.08
 
 
 def coarse(maps: torch.Tensor) -> torch.Tensor:
-    """Means over cells, so that a dense W stays small."""
+    """Means over blocks, so that a dense W stays small."""
     down, across = (_averaging(n).to(maps) for n in maps.shape[2:])
     return down.T @ maps @ across
 
@@ -29,7 +29,7 @@ def _averaging(pixels: int) -> torch.Tensor:
 
 @torch.no_grad()
 def dense(images: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
-    """W v / N, over all pairs of the N cells of `coarse(images)`. `v` is on those cells."""
+    """W v / N, over all pairs of the N blocks of `coarse(images)`. `v` is on those blocks."""
     side = DENSE_SPACE * max(images.shape[2:])
     axes = [
         torch.arange(m).to(v) * n / m / side

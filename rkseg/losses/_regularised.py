@@ -50,7 +50,7 @@ def normalised_cut(logits: torch.Tensor, batch: Batch, *, weight: float = 0.4) -
 
     .. math:: \sum_k \frac{v_k^\top W (1 - v_k)}{v_k^\top W 1}
 
-    :math:`W` links all pairs of at most 32 by 32 cells. It is a Gaussian in their distance, of
+    :math:`W` links all pairs of at most 32 by 32 blocks. It is a Gaussian in their distance, of
     width a fifth of the longest side, times a Gaussian in their colours, of width 15/255.
 
     References
@@ -71,7 +71,7 @@ def normalised_cut(logits: torch.Tensor, batch: Batch, *, weight: float = 0.4) -
 def kernel_cut(logits: torch.Tensor, batch: Batch, *, weight: float = 0.8) -> torch.Tensor:
     r"""PCE plus `weight` times the normalised cut and a CRF term, after Tang et al. (ECCV 2018).
 
-    The CRF term is :math:`10 \sum_k v_k^\top W (1 - v_k) / N^2`, on the :math:`N` cells and with
+    The CRF term is :math:`10 \sum_k v_k^\top W (1 - v_k) / N^2`, on the :math:`N` blocks and with
     the :math:`W` of :func:`normalised_cut`.
 
     References

@@ -61,14 +61,9 @@ def soft_cross_entropy(logits: torch.Tensor, batch: Batch) -> torch.Tensor:
         )
     undrawn = batch.memberships.amax(dim=(2, 3), keepdim=True) == 0
     among_drawn = widened(logits).masked_fill(undrawn, _RULED_OUT).log_softmax(dim=1)
-    return expected(-among_drawn, batch)
-
-
-def expected(cost: torch.Tensor, batch: Batch) -> torch.Tensor:
-    """The mean of Σ_k u_k cost_k, over the pixels of the images that have a scribble."""
-    known = (batch.scribbles != NO_LABEL).flatten(1).any(dim=1).view(-1, 1, 1, 1)
-    u = known * batch.memberships
-    return (u * cost).sum() / u.sum().clamp(min=1)
+    scribbled = (batch.scribbles != NO_LABEL).flatten(1).any(dim=1).view(-1, 1, 1, 1)
+    u = scribbled * batch.memberships
+    return -(u * among_drawn).sum() / u.sum().clamp(min=1)
 
 
 def _over_labelled(logits: torch.Tensor, name: str, labels: torch.Tensor) -> torch.Tensor:

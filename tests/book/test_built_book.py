@@ -69,3 +69,13 @@ def test_the_notebooks_number_things_as_the_book_does(page, name):
     for element in numbered:
         number = element.select_one(".caption-number, .eqno").get_text().strip(" #")
         assert names[element["id"].removeprefix("equation-")] == number
+
+
+def test_each_interval_in_the_verdict_is_printed_where_its_link_lands(page):
+    checked = 0
+    for row in page("14-verdict").select("table tbody tr"):
+        for interval in re.findall(r"[+−][\d.]+ \([−\d.]+ to [−\d.]+\)", row.text):
+            name, anchor = row.select_one("a[href*='.html#']")["href"].split(".html#")
+            assert interval in page(name).find(id=anchor).text
+            checked += 1
+    assert checked >= 9

@@ -29,7 +29,7 @@ def test_the_wheel_runs_the_readme_without_extras(tmp_path):
     )
     assert float(run(python, "-c", example).stdout) > 0.85
     assert run(shutil.which("rkseg", path=scripts), "--version").stdout.startswith("rkseg ")
-    assert list((tmp_path / "bare").rglob("rkseg/book/results/study.csv"))
+    assert list((tmp_path / "bare").rglob("rkseg/book/results/experiments.csv"))
     assert list((tmp_path / "bare").rglob("rkseg/_methods/kernel_network.safetensors"))
     assert "pip install torch" in run(python, "-c", "import rkseg.losses", check=False).stderr
 

@@ -45,7 +45,7 @@ SMALLEST_TYPE = """() => Math.min(...[...Reveal.getCurrentSlide().querySelectorA
     }))"""
 STATES = "controls => controls.map(control => [control.value, control.checked])"
 LEGIBLE = 20  # Pixels of 720, which is 15 points on a slide of the usual 7.5 inches.
-EVERYDAY_WORDS = {"Arm", "Cell", "MAP", "Margin", "Prior", "Split"}  # Also in the glossary.
+EVERYDAY_WORDS = {"MAP", "Margin", "Prior", "Split"}  # Also in the glossary.
 
 
 def smallest_type(page):

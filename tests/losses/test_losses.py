@@ -10,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from benchmarks import arms
 from rkseg import energy, losses
 from rkseg.learning import Batch
 from rkseg.losses import LOSSES, _affinity
@@ -43,17 +42,12 @@ def potts(logits, batch):
     return losses.potts(logits.softmax(dim=1), batch.memberships, lam=0.7, sigma=1.2)
 
 
-def best(logits, batch, weight=2):
-    return arms.loss_of(arms.ARMS["best"], weight)(logits, batch)
-
-
 WEIGHTED = [
     losses.chan_vese,
     losses.normalised_cut,
     losses.kernel_cut,
     losses.gated_crf,
     losses.pseudo_label,
-    best,
 ]
 ALL = [potts, losses.partial_cross_entropy, losses.cross_entropy, *WEIGHTED]
 
@@ -88,7 +82,7 @@ def term_by_definition(loss, image, v):
         colours = flat(image).T
         spread = sum(r @ ((colours - np.average(colours, 0, r)) ** 2).sum(axis=1) for r in rows)
         return (spread + sum(abs(np.diff(v, axis=a)).sum() for a in (1, 2)) / 10) / n
-    if loss in (losses.gated_crf, losses.pseudo_label, best):
+    if loss in (losses.gated_crf, losses.pseudo_label):
         places = np.array(list(np.ndindex(v.shape[1:])))
         reach = abs(places[:, None] - places).max(axis=2)
         window = np.exp(-(np.arange(-5, 6) ** 2) / 72).sum() ** 2 - 1
@@ -112,8 +106,6 @@ def test_against_the_definition(loss, space):
         expected += 0.7 * np.mean([term_by_definition(loss, *pair) for pair in each])
     if loss is losses.pseudo_label:
         expected = expected / 2 - (u * np.log(v)).sum(axis=1).mean()
-    if loss is best:
-        expected = expected / 2 + 1 + ((1 - 2 * u) * v).sum(axis=1).mean()
     found = loss(logits, batch, weight=0.7) if loss in WEIGHTED else loss(logits, batch)
     assert found.item() == pytest.approx(expected, rel=1e-7)
 
@@ -139,7 +131,6 @@ WINDOW = sum(math.exp(-(n**2) / 72) for n in range(-5, 6)) ** 2 - 1
             (0, 0),
             -math.log(3 / 8) / 2 + (PCE + math.exp(-1 / 72) / WINDOW / 2) / 2,
         ),
-        (best, (0, 0), 1 / 2 + 1 / 4 + (PCE + math.exp(-1 / 72) / WINDOW / 2) / 2),
     ],
 )
 def test_by_hand(loss, image, expected):

@@ -1,7 +1,7 @@
-"""Tune each peer for each data set: python -m benchmarks.tune_peers [PEER ...]
+"""Tune each baseline for each data set: python -m benchmarks.tune_baselines [BASELINE ...]
 
 The search is that of benchmarks/tune_methods.py, on a fixed part of the tuning half. It starts from
-what the peer's manual advises, or from what suited the photographs. `best` reads the outcome.
+what the baseline's manual advises, or from what suited the photographs. `best` reads the outcome.
 """
 
 import json
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import cases, peers, sam
+from . import baselines, cases, sam
 from .cases import Case
 from .search import Setting, climb
 from .table import Table
@@ -20,7 +20,7 @@ from .table import Table
 GAIN = 0.002
 NO_YES = [False, True]
 
-# For each peer and parameter: where to start, and the values in order.
+# For each baseline and parameter: where to start, and the values in order.
 GRIDS: dict[str, dict[str, tuple[Any, list[Any]]]] = {
     "sam": {
         "several": (False, NO_YES),
@@ -49,7 +49,7 @@ GRIDS: dict[str, dict[str, tuple[Any, list[Any]]]] = {
 }
 VOLUME = {"volume": ("cubes", ["slices", "cubes", "spaced"])}  # One more, for the walker
 
-# Each peer is tuned on every n-th image of these sets. tune_methods.py has the two missing ones.
+# Each baseline is tuned on every n-th image of these sets. tune_methods.py has the other two.
 STRIDES = {
     "sam": {"gulshan": 6, "medscribble": 3, "nuclei": 26, "cracks": 5, "membranes": 4},
     "forest": {
@@ -65,48 +65,50 @@ _embedded = cache(lambda case: sam.embedded(case.image))
 
 @lru_cache(100)
 def _votes(case: Case, **setting: Any) -> NDArray:
-    return peers.forest_votes(case.image, case.scribbles, **setting)
+    return baselines.forest_votes(case.image, case.scribbles, **setting)
 
 
-def run(peer: str, case: Case, setting: Setting) -> NDArray:
-    if peer == "random_walker":
-        return peers.random_walker(case.image, case.scribbles, case.spacing, **setting)
-    call: Any = {"sam": sam.segment, "forest": peers.forest, "grabcut": peers.grabcut}[peer]
+def run(baseline: str, case: Case, setting: Setting) -> NDArray:
+    if baseline == "random_walker":
+        return baselines.random_walker(case.image, case.scribbles, case.spacing, **setting)
+    call: Any = {"sam": sam.segment, "forest": baselines.forest, "grabcut": baselines.grabcut}[
+        baseline
+    ]
     return call(case.image, case.scribbles, **setting)
 
 
-def _remembering(peer: str, case: Case, setting: Setting) -> NDArray:
+def _remembering(baseline: str, case: Case, setting: Setting) -> NDArray:
     """`run`, without repeating the slow half."""
-    if peer == "sam":
+    if baseline == "sam":
         return sam.decoded(_embedded(case), case.scribbles, **setting)
-    if peer == "forest":
+    if baseline == "forest":
         fit = dict(setting)
         blur, connected = fit.pop("blur"), fit.pop("connected")
-        return peers.decided(_votes(case, **fit), case.scribbles, blur, connected)
-    return run(peer, case, setting)
+        return baselines.decided(_votes(case, **fit), case.scribbles, blur, connected)
+    return run(baseline, case, setting)
 
 
-def _quality(table: Table, peer: str, data: str, setting: Setting) -> float:
-    key = {"method": peer, "data": data, "setting": json.dumps(setting)}
+def _quality(table: Table, baseline: str, data: str, setting: Setting) -> float:
+    key = {"method": baseline, "data": data, "setting": json.dumps(setting)}
     if not (row := table.find(**key)):
-        group = cases.tuning_half(data)[:: STRIDES[peer][data]]
-        score = np.mean([case.score(_remembering(peer, case, setting), data) for case in group])
+        group = cases.tuning_half(data)[:: STRIDES[baseline][data]]
+        score = np.mean([case.score(_remembering(baseline, case, setting), data) for case in group])
         row = table.add(**key, images=len(group), score=round(float(score), 4))
     return float(row["score"])
 
 
 @cache
-def best(peer: str, data: str) -> Setting:
-    """Search, or recall the search. A set that the peer was not tuned on borrows from its kind."""
+def best(baseline: str, data: str) -> Setting:
+    """Search, or recall the search. A set without a search of its own borrows from its kind."""
     if data == "acdc_sparse":  # Most slices have no stroke, so they cannot be solved alone.
-        return best(peer, "acdc") | {"volume": "cubes", "mode": "cg_j"}
-    if data not in STRIDES[peer]:
-        return best(peer, "gulshan") if "gulshan" in STRIDES[peer] else {}
-    grid = (VOLUME if (peer, data) == ("random_walker", "acdc") else {}) | GRIDS[peer]
+        return best(baseline, "acdc") | {"volume": "cubes", "mode": "cg_j"}
+    if data not in STRIDES[baseline]:
+        return best(baseline, "gulshan") if "gulshan" in STRIDES[baseline] else {}
+    grid = (VOLUME if (baseline, data) == ("random_walker", "acdc") else {}) | GRIDS[baseline]
     return climb(
         {name: values for name, (_, values) in grid.items()},
         [start for start, _ in grid.values()],
-        partial(_quality, Table("tune_peers.csv"), peer, data),
+        partial(_quality, Table("tune_baselines.csv"), baseline, data),
         gain=GAIN,
     )
 

@@ -1,6 +1,6 @@
 """OpenCV's GrabCut, and scikit-image's random walker and random forest, called as `segment` is.
 
-All work at full resolution. benchmarks/tune_peers.py chooses their settings for each data set.
+All work at full resolution. benchmarks/tune_baselines.py chooses their settings for each data set.
 """
 
 import warnings
