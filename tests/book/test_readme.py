@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rkseg.book import RESULTS, Experiment, Folds
+from rkseg.book import RESULTS, Experiment
 
 README = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
 
@@ -15,8 +15,7 @@ def test_the_readmes_figures_are_the_stored_ones():
     cardiac = np.mean([Experiment(f"acdc-{fold}").means["default"] for fold in range(1, 6)]) / 100
     planned = {name: Experiment(name).means["default"] / 100 for name in ("nuclei", "retina")}
     encoder = Experiment("ecssd-encoder").means
-    folds = Folds()
-    study = {arm: folds.miou(arm) for arm in ("potts", "pce", "ce")}
+    scratch, study = Experiment("ecssd").means, Experiment("study-scratch", "duts")
     stored = [
         f"On {photos.images['default']} photographs",
         f"{photos.score['default']:.2f} mIoU to a tuned GrabCut's {photos.score['grabcut']:.2f}",
@@ -29,10 +28,9 @@ def test_the_readmes_figures_are_the_stored_ones():
         f"{cardiac:.2f} Dice over five folds",
         f"scores {encoder['default']:.1f}, where full masks give {encoder['ce']:.1f}",
         f"{planned['nuclei']:.2f} on nuclei and {planned['retina']:.2f} on retinas",
-        f"{folds.runs.miou['best', 1]:.1f} pooled mIoU",
-        f"where full masks give {folds.runs.miou['ce', 1]:.1f}",
-        f"{study['potts']:.1f} with the paper's loss",
-        f"{study['pce']:.1f} for partial cross-entropy and {study['ce']:.1f} for full masks",
+        f"{scratch['default']:.1f} pooled mIoU, where full masks give {scratch['ce']:.1f}",
+        f"{study.lead('potts', 'pce').mean:.1f} points above partial cross-entropy",
+        f"{study.lead('ce', 'potts').mean:.1f} below full masks",
     ]
     text = " ".join(README.split("## Results and limits")[1].split("##")[0].split())
     for phrase in stored:
@@ -40,7 +38,8 @@ def test_the_readmes_figures_are_the_stored_ones():
         text = text.replace(phrase, "")
     assert not re.findall(r"\d\.\d", text)  # No figure is left unchecked.
 
-    assert folds.lead("potts", "pce").verdict == "not known"
+    assert Experiment("study-encoder").lead("potts-quarter", "pce-quarter").verdict == "worse"
+    assert Experiment("study-voc").lead("potts", "pce").verdict == "worse"
     assert Experiment("voc").lead("default", "pce").mean < 0
     assert photos.dino_lead_low["sam"] < 0 < photos.dino_lead["sam"]
     assert photos.lead_low["grabcut"] < 0 < photos.lead["grabcut"]
