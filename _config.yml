@@ -42,6 +42,7 @@ sphinx:
       papersize: a4paper
       figure_align: H  # A figure cannot float out of its cell.
       fvset: \fvset{fontsize=\scriptsize}
+      preamble: \providecommand{\lt}{<}\providecommand{\gt}{>}  # MathJax has these, and LaTeX does not.
       # The parts' captions carry their own numbers.
       extrapackages: \AtBeginDocument{\renewcommand{\thepart}{}\gappto\captionsenglish{\def\partname{}}}
     nb_execution_raise_on_error: true
