@@ -70,6 +70,8 @@ class Rewriter:
             return folded(title, body)
         if kind in ("admonition", "note", "tip", "warning"):
             return f"**{title or kind.capitalize()}**\n\n{body}"
+        if kind == "table":  # It sets the columns' widths, for the PDF.
+            return body
         if kind == "eval-rst":
             return plain_api.documented(body)
         if kind == "bibliography":
