@@ -143,7 +143,7 @@ def edge_potts(
     .. math:: \sum_k v_k^\top W (1 - v_k) / N - \sum_x g(x) \log v_b(x) / 10 N
 
     :math:`W` links each pixel to twelve neighbours, by a Gaussian in colour of width 0.08. The
-    second sum is there if `background` gives a class :math:`b`. It is a prior, which removes the
+    second sum is there if `background` gives a class :math:`b`. It is a prior against the
     regions that no stroke supports. It leaves outlines alone, since the constant :math:`g` is 1
     less the range of :math:`v_b` within two pixels.
 

@@ -133,7 +133,7 @@ def with_debris(seed):
 
 
 def test_the_prior_removes_what_no_stroke_resembles(train, monkeypatch):
-    """In most runs. Now and then, so brief a run never learns to tell yellow from white."""
+    """In most runs. If the network is sure of the debris early, the double well holds it there."""
 
     def score(seed):
         run = train([with_debris(n) for n in range(6)], steps=200, width=8, seed=seed)
