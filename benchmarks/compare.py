@@ -15,7 +15,6 @@ from time import process_time
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
 
 import rkseg
 from rkseg import _dinov2, datasets
@@ -119,7 +118,8 @@ def _ready(method: str, data: str) -> bool:
 
 def interval(values: NDArray) -> NDArray:
     """Student's, for the mean. A bootstrap's would be too narrow on a handful of images."""
-    return np.array(stats.ttest_1samp(values, 0).confidence_interval()).round(4)
+    found = rkseg.metrics.compare(values, np.zeros_like(values))
+    return np.round([found.low, found.high], 4)
 
 
 Rows = dict[str, dict[str, str]]  # By image

@@ -71,10 +71,8 @@ def _votes(case: Case, **setting: Any) -> NDArray:
 def run(baseline: str, case: Case, setting: Setting) -> NDArray:
     if baseline == "random_walker":
         return baselines.random_walker(case.image, case.scribbles, case.spacing, **setting)
-    call: Any = {"sam": sam.segment, "forest": baselines.forest, "grabcut": baselines.grabcut}[
-        baseline
-    ]
-    return call(case.image, case.scribbles, **setting)
+    calls: Any = {"sam": sam.segment, "forest": baselines.forest, "grabcut": baselines.grabcut}
+    return calls[baseline](case.image, case.scribbles, **setting)
 
 
 def _remembering(baseline: str, case: Case, setting: Setting) -> NDArray:

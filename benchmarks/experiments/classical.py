@@ -12,7 +12,7 @@ from rkseg._base.checks import NO_LABEL
 from rkseg.datasets import Sample
 from rkseg.learning._intensities import Intensities
 
-Peer = Callable[[NDArray, float], NDArray]  # (image, its one parameter) -> mask
+Baseline = Callable[[NDArray, float], NDArray]  # (image, its one parameter) -> mask
 _BLURS = (0, 1, 2, 4)  # In pixels, of Otsu's image and of the forest's votes
 _SHARES = (0.04, 0.055, 0.07, 0.085)  # Of a picture, that Frangi's filter calls vessel
 
@@ -23,7 +23,7 @@ def grey(image: NDArray) -> NDArray:
     return (np.atleast_3d(image).mean(axis=2) - low) / (high - low)
 
 
-def otsu(samples: Sequence[Sample]) -> Peer:
+def otsu(samples: Sequence[Sample]) -> Baseline:
     """Each image has its own threshold. The object is the side of it that has fewer pixels."""
 
     def predict(image: NDArray, blur: float) -> NDArray:
@@ -34,7 +34,7 @@ def otsu(samples: Sequence[Sample]) -> Peer:
     return predict
 
 
-def forest(samples: Sequence[Sample]) -> Peer:
+def forest(samples: Sequence[Sample]) -> Baseline:
     """The features and the forest of scikit-image's example "Trainable segmentation"."""
 
     def features(image: NDArray) -> NDArray:
@@ -60,7 +60,7 @@ def forest(samples: Sequence[Sample]) -> Peer:
     return predict
 
 
-def frangi(samples: Sequence[Sample]) -> Peer:
+def frangi(samples: Sequence[Sample]) -> Baseline:
     """For retinas: dark ridges in the green channel, away from the rim of the camera's field."""
 
     def predict(image: NDArray, share: float) -> NDArray:

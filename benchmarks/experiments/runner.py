@@ -74,7 +74,7 @@ def chosen_weight(experiment: str, name: str) -> float | None:
     try_weights(experiment, [name])
     experiment = EXPERIMENTS[experiment].tuned_on or experiment
     rows = stored().query("experiment == @experiment and method == @name and images == @TUNING")
-    return float(rows.groupby("weight").score.mean().idxmax())
+    return float(rows.set_index("weight").score.idxmax())
 
 
 def score_seed(experiment: str, seed: int, names: Sequence[str] = ()) -> None:
